@@ -21,6 +21,7 @@ from rota_services import receipts
 from rota_services.actors import Actor
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
+from rota_services.guests.permits import let_in
 from rota_services.mismatches import explained
 from rota_services.teams.finding import HostedElsewhere
 from rota_services.text import check_depth, parse_json, storable, storable_json
@@ -73,10 +74,7 @@ class Endpoint:
     def serve(self, **path: str) -> Response:
         arguments: dict[str, Any] = {name: storable(value) for name, value in path.items()}
         if "actor" in self.hints:
-            actor = _actor()
-            arguments["actor"] = (
-                sharing.let_in(actor, self.route, path.get("id")) if actor.visit else actor
-            )
+            arguments["actor"] = let_in(_actor(), sharing.PERMITS.get(self.route), path.get("id"))
         if "query" in self.hints:
             arguments["query"] = from_fields(request.args, self.hints["query"])
         if "body" in self.hints:

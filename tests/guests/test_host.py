@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed
 from rota import Client
 from rota.testing import Say, UseTools, delegate, eventually
 from rota_api.app import ENDPOINTS
-from rota_api.guests.sharing import SHARED
+from rota_api.guests.sharing import PERMITS
 from rota_services.guests import frames
 from tests.epochs.support import Channels, Team
 from tests.guests.support import ByHand, Shared, admit
@@ -37,8 +37,8 @@ def test_an_invite_opens_only_what_is_listed_and_only_of_its_team(stack, client,
 
     for each in ENDPOINTS:
         if "actor" in each.hints:
-            shared = SHARED.get(each.route)
-            is_open = shared and not shared.must_have_joined
+            permit = PERMITS.get(each.route)
+            is_open = permit and not permit.must_have_joined
             path = each.path.replace("<id>", other.id if is_open else team.id)
             path += "?path=x" * (each.path == "/api/artifacts/content")
             status, reply = eventually(partial(unhurried, visitor, each.method, path))

@@ -9,9 +9,10 @@ from flask import Response, request
 from rota_api.admission import idempotency_key
 from rota_api.backend import backend
 from rota_api.guests import sharing
-from rota_services.actors import Actor, digest
+from rota_services.actors import Actor
 from rota_services.db.schema.guests import JoinedTeam
 from rota_services.guests import host_api, joined, joining
+from rota_services.guests.forwarding import Request, ask_host
 from rota_services.guests.host_api import Envelope, HostAway, HostSlow
 from rota_services.teams.finding import HostedElsewhere
 
@@ -21,10 +22,9 @@ _REPLY_SECONDS = 300  # The shipped load balancer waits only a little longer.
 def forward(
     refusal: HostedElsewhere, actor: Actor, route: str, variables: dict[str, str]
 ) -> Response:
-    if (shared := sharing.SHARED.get(route)) is None:
+    if route not in sharing.PERMITS:
         raise refusal
     team, status = refusal.team, 200
-    actor.require(shared.right, team.space_id)
     if route == sharing.LEAVE:
         joining.leave(backend().database, actor, team)
         answer = Envelope(success=True, data=None)
@@ -46,20 +46,18 @@ def _target(route: str, variables: dict[str, str]) -> str:
 
 
 def _ask(actor: Actor, team: JoinedTeam, route: str, target: str) -> tuple[int, Envelope]:
-    method, key = route.split()[0], idempotency_key()
-    status, answer = host_api.ask(
-        method,
-        team.url + target,
-        joining.token_of(team),
-        request.get_data(),
-        key=key and digest(f"{actor.id} {key}"),  # To the host, all of this computer is one actor.
+    asked = Request(
+        permit=sharing.PERMITS[route],
+        method=route.split()[0],
+        target=target,
+        body=request.get_data(),
+        idempotency_key=idempotency_key(),
         seconds=_REPLY_SECONDS if route == sharing.SEND else host_api.USUAL_SECONDS,
     )
-    if status == 401:  # The caller's own token is good.
-        raise joining.no_longer_a_guest(team)
+    status, answer = ask_host(actor, team, asked)
     if answer.success and isinstance(answer.data, dict):
         answer.data = _as_seen_here(team, route, answer.data)
-    if answer.success and method == "GET":
+    if answer.success and asked.method == "GET":
         backend().database.do(joined.keep_answer, team.id, target, msgspec.json.encode(answer))
     return status, answer
 

@@ -1,16 +1,6 @@
-"""All that another computer may ask of a team. The host allows these, and a guest sends them on."""
+"""The routes that are open between computers, each with the permit that it takes."""
 
-from typing import NamedTuple
-
-from rota_services.actors import Actor, Right
-from rota_services.errors import Forbidden
-from rota_services.guests import visits
-
-
-class Shared(NamedTuple):
-    right: Right
-    must_have_joined: bool = False  # An invite alone will not do.
-
+from rota_services.guests import permits
 
 TEAM = "GET /api/teams/<id>"
 DETAIL = "GET /api/teams/<id>/detail"
@@ -19,28 +9,19 @@ SEND = "POST /api/teams/<id>/members/<app>/send"
 STOP = "POST /api/teams/<id>/members/<app>/stop"
 LEAVE = "POST /api/teams/<id>/leave"
 
-SHARED = {
-    TEAM: Shared(Right.READ),
-    DETAIL: Shared(Right.READ),
-    "GET /api/teams/<id>/chat-messages": Shared(Right.READ),
-    "GET /api/teams/<id>/artifacts": Shared(Right.READ),
-    "GET /api/teams/<id>/epochs": Shared(Right.READ),
-    "GET /api/teams/<id>/epochs/<epoch>/board": Shared(Right.READ),
-    "GET /api/teams/<id>/epochs/<epoch>/artifacts": Shared(Right.READ),
-    SEND: Shared(Right.WORK),
-    STOP: Shared(Right.WORK),
-    "GET /api/artifacts/content": Shared(Right.READ, must_have_joined=True),
-    PRESENCE: Shared(Right.READ, must_have_joined=True),
-    "PATCH /api/teams/<id>/members/<app>": Shared(Right.MANAGE, must_have_joined=True),
-    "POST /api/teams/<id>/invite": Shared(Right.ADMINISTER, must_have_joined=True),
-    LEAVE: Shared(Right.MANAGE, must_have_joined=True),
+PERMITS = {
+    TEAM: permits.READ_TEAM,
+    DETAIL: permits.READ_TEAM,
+    "GET /api/teams/<id>/chat-messages": permits.READ_TEAM,
+    "GET /api/teams/<id>/artifacts": permits.READ_TEAM,
+    "GET /api/teams/<id>/epochs": permits.READ_TEAM,
+    "GET /api/teams/<id>/epochs/<epoch>/board": permits.READ_TEAM,
+    "GET /api/teams/<id>/epochs/<epoch>/artifacts": permits.READ_TEAM,
+    SEND: permits.DIRECT_MEMBER,
+    STOP: permits.DIRECT_MEMBER,
+    "GET /api/artifacts/content": permits.READ_ARTIFACT,
+    PRESENCE: permits.SEE_PRESENCE,
+    "PATCH /api/teams/<id>/members/<app>": permits.EDIT_MEMBER,
+    "POST /api/teams/<id>/invite": permits.INVITE,
+    LEAVE: permits.LEAVE,
 }
-
-
-def let_in(visitor: Actor, route: str, team_id: str | None) -> Actor:
-    """A route that names no team must itself keep to the visitor's."""
-    assert visitor.visit
-    if (shared := SHARED.get(route)) is None:
-        raise Forbidden("Forbidden")
-    team_id = team_id or visitor.visit.team_id
-    return visits.enter(visitor, team_id, shared.right, must_have_joined=shared.must_have_joined)

@@ -10,16 +10,20 @@ import gevent
 import msgspec
 
 from rota_api.backend import backend
-from rota_api.presenters.board_views import BoardTaskView, FindingView, activity_view, task_views
+from rota_api.presenters.board_views import (
+    BoardTaskView,
+    FindingView,
+    activity_view,
+    board_task_view,
+)
 from rota_api.presenters.presence_views import computers_of
 from rota_api.presenters.team_views import team_view
-from rota_services.db.schema.board import Task
 from rota_services.db.schema.journal import Event
 from rota_services.db.schema.work import DecisionKind, RunKind
-from rota_services.db.statements import by_ids
 from rota_services.db.tx import Tx
 from rota_services.errors import Unavailable
 from rota_services.history.activity import Activity, Kind, activity_of
+from rota_services.history.boards import tasks_by_id
 from rota_services.teams.finding import visible_teams
 from rota_services.teams.roster import Roster
 from rota_services.teams.status import status_of, statuses
@@ -108,8 +112,7 @@ def _status_frames(tx: Tx, team_ids: list[str]) -> dict[str, str]:
 def _translate(tx: Tx, events: list[Event]) -> list[list[str]]:
     teams = visible_teams(tx, list({event.team_id for event in events}))
     task_ids = list({event.task_id for event in events if event.task_id})
-    views = task_views(tx, tx.read(by_ids(Task), ids=task_ids)) if task_ids else []
-    tasks = {view.id: view for view in views}
+    tasks = {each.task.id: board_task_view(each) for each in tasks_by_id(tx, task_ids)}
     return [list(_frames(tx, event, teams.get(event.team_id), tasks)) for event in events]
 
 

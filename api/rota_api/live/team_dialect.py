@@ -16,12 +16,11 @@ from rota_api.live.agent_output import Conversation
 from rota_api.live.connection import Close, Connection
 from rota_api.live.team_channels import Audience, relay
 from rota_services.actors import Actor, Right
-from rota_services.chat.conversations import member_of
 from rota_services.db.schema.guests import JoinedTeam
 from rota_services.db.schema.journal import Event
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid, Refusal, Unauthenticated
-from rota_services.guests import scopes, visits
+from rota_services.guests import permits, veiled
 from rota_services.history.epochs import find_thread
 from rota_services.signals import Delta
 from rota_services.teams.finding import HostedElsewhere, find_team
@@ -62,7 +61,7 @@ class TeamDialect:
     @property
     def actor(self) -> Actor | None:
         actor = self._connection.actor
-        return actor and _as_reader(actor)
+        return actor and permits.let_in(actor, permits.READ_TEAM)
 
     @contextmanager
     def attending(self) -> Iterator[None]:
@@ -159,18 +158,11 @@ class TeamDialect:
         self._connection.reply(msgspec.json.encode({"type": kind, **fields}))
 
 
-def _as_reader(actor: Actor, team_id: str | None = None) -> Actor:
-    if actor.visit is None:
-        return actor
-    return visits.enter(actor, team_id or actor.visit.team_id, Right.READ, must_have_joined=False)
-
-
 def _find(tx: Tx, actor: Actor, conversation_id: str) -> Conversation:
     match conversation_id.rsplit(":", 3):
         case [app, "team", team_id, epoch_id] if app.startswith("app-chat:"):
-            team = find_team(tx, _as_reader(actor, team_id), team_id)
-            seat = member_of(team, app.removeprefix("app-chat:"))
-            scopes.sight_of(team, actor).require_work(seat)
+            team = find_team(tx, permits.let_in(actor, permits.READ_TEAM, team_id), team_id)
+            seat = veiled.readable_member(team, actor, app.removeprefix("app-chat:"))
             thread_id = find_thread(tx, team, epoch_id).id
             return Conversation(conversation_id, team.space_id, thread_id, seat.agent_id, seat.name)
     raise Invalid(f"A `conversationId` has the form {_ID_FORM}.")

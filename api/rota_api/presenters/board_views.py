@@ -2,11 +2,10 @@
 
 from typing import Literal
 
-from rota_services.db.schema.board import Task, TaskStatus
+from rota_services.db.schema.board import TaskStatus
 from rota_services.db.schema.work import Message
-from rota_services.db.tx import Tx
-from rota_services.history import boards
 from rota_services.history.activity import Activity, Kind
+from rota_services.history.boards import BoardTask
 from rota_services.history.work import Escalation
 from rota_services.tasks.board import shown_status
 from rota_services.tasks.queries import derived_id
@@ -94,29 +93,22 @@ class EscalationView(View):
     entry: EntryView
 
 
-def task_views(tx: Tx, tasks: list[Task]) -> list[BoardTaskView]:
-    refs = boards.result_refs(tx, tasks)
-    return [
-        BoardTaskView(
-            id=task.id,
-            team_id=task.team_id,
-            epoch_id=task.thread_id,
-            title=task.subject,
-            assignee_app_id=task.owner_id,
-            status="blocked" if _is_held_up(task) else _STATUS[shown_status(task)],
-            result_ref=refs.get(task.id),
-            note=task.blocker if _is_held_up(task) else task.error or task.result,
-            parent_id=task.parent_id,
-            created_by_app_id=task.created_by,
-            created_at=milliseconds(task.created_at),
-            updated_at=milliseconds(task.ended_at or task.started_at or task.created_at),
-        )
-        for task in tasks
-    ]
-
-
-def _is_held_up(task: Task) -> bool:
-    return task.status is TaskStatus.IN_PROGRESS and task.blocker is not None
+def board_task_view(listed: BoardTask) -> BoardTaskView:
+    task = listed.task
+    return BoardTaskView(
+        id=task.id,
+        team_id=task.team_id,
+        epoch_id=task.thread_id,
+        title=task.subject,
+        assignee_app_id=task.owner_id,
+        status="blocked" if listed.is_held_up else _STATUS[shown_status(task)],
+        result_ref=listed.result_ref,
+        note=listed.note,
+        parent_id=task.parent_id,
+        created_by_app_id=task.created_by,
+        created_at=milliseconds(task.created_at),
+        updated_at=milliseconds(task.ended_at or task.started_at or task.created_at),
+    )
 
 
 def finding_view(finding: Message, team_id: str) -> FindingView:

@@ -7,12 +7,11 @@ from rota_api.presenters.board_views import (
     BoardTaskView,
     FindingView,
     activity_view,
+    board_task_view,
     finding_view,
-    task_views,
 )
 from rota_services.db.schema.work import ThreadKind
-from rota_services.db.tx import Tx
-from rota_services.history import activity, boards
+from rota_services.guests.veiled import BoardContents
 from rota_services.history.epochs import EndReason, Epoch, EpochOutcome
 from rota_services.teams.roster import Roster
 from rota_services.views import View, milliseconds
@@ -44,11 +43,11 @@ class Board(View, kw_only=True):
     activities: list[ActivityView] = []
 
 
-def board_of(tx: Tx, team: Roster, thread_id: str) -> Board:
+def board_view(team: Roster, contents: BoardContents) -> Board:
     return Board(
-        tasks=task_views(tx, boards.tasks_in(tx, thread_id)),
-        findings=[finding_view(each, team.id) for each in boards.findings_in(tx, thread_id)],
-        activities=list(map(activity_view, activity.activity_in(tx, team, thread_id))),
+        tasks=list(map(board_task_view, contents.tasks)),
+        findings=[finding_view(each, team.id) for each in contents.findings],
+        activities=list(map(activity_view, contents.activities)),
     )
 
 
@@ -62,7 +61,7 @@ def epoch_view(epoch: Epoch) -> EpochView:
         run_id=facts.run_id,
         lifecycle="run" if epoch.is_run else "conversation",
         chat_key=None if epoch.is_run else chat_key,
-        title=thread.title,
+        title=epoch.title,
         label=epoch.label,
         trigger_type=facts.cause or "manual",
         started_at=milliseconds(thread.created_at),
@@ -70,7 +69,7 @@ def epoch_view(epoch: Epoch) -> EpochView:
         ended_at=milliseconds(epoch.ended_at),
         end_reason=epoch.end_reason,
         outcome=epoch.outcome,
-        summary=facts.summary if facts.ended_at else None,
+        summary=epoch.summary,
         task_count=facts.tasks,
         done_count=facts.done,
         artifact_count=facts.artifacts,

@@ -18,7 +18,7 @@ from rota_services.chat.messages import SYSTEM, USER
 from rota_services.db.schema.work import Message, Thread
 from rota_services.db.tx import Tx
 from rota_services.errors import NotFound
-from rota_services.history.work import escalations_of, work_of
+from rota_services.guests import veiled
 from rota_services.views import View
 
 
@@ -110,8 +110,8 @@ def get_collaboration(tx: Tx, actor: Actor, conversation: str) -> CollaborationV
         return None
     if (found := collaborations.latest(tx, thread.id)) is None:
         return None
-    team, at_work = found.team, work_of(tx, found.team)
-    roster = roster_views(tx, team, at_work, escalations_of(tx, team, at_work))
+    team = found.team
+    roster = roster_views(tx, team, actor, veiled.doings(tx, team, actor))
     return CollaborationView(
         team_id=team.id,
         name=team.name,

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from rota_api.endpoints import endpoint
 from rota_api.presenters.board_views import EscalationView, escalation_view
-from rota_api.presenters.epoch_views import Board, board_of
+from rota_api.presenters.epoch_views import Board, board_view
 from rota_api.presenters.roster_views import RosterView, roster_views
 from rota_api.presenters.team_views import (
     EdgeView,
@@ -18,18 +18,16 @@ from rota_api.presenters.team_views import (
     team_view,
 )
 from rota_api.presenters.trigger_views import CheckView, check_view
-from rota_api.presenters.veiling import veil_board, veil_seat
 from rota_api.shapes import Dollars, Prose, Tokens, Tolerant, exact
 from rota_services.actors import Actor
 from rota_services.db.schema.work import Answer
 from rota_services.db.tx import Tx
 from rota_services.decisions.escalations import answer_escalation
+from rota_services.guests import veiled
 from rota_services.guests.invites import is_shared
-from rota_services.guests.scopes import sight_of
-from rota_services.history import epochs, work
+from rota_services.history import epochs
 from rota_services.teams.finding import look_up
 from rota_services.teams.status import status_of
-from rota_services.triggers.checks import checks_of
 
 
 class AnswerPart(Tolerant):
@@ -59,21 +57,17 @@ def get_detail(tx: Tx, actor: Actor, id: str) -> DetailView | None:
     """Read a team with its members at work, its board and what waits for a person."""
     if (team := look_up(tx, actor, id)) is None:
         return None
-    status, at_work = status_of(tx, team.id), work.work_of(tx, team)
-    escalations = work.escalations_of(tx, team, at_work)
+    status, doings = status_of(tx, team.id), veiled.doings(tx, team, actor)
     board_id = status.current_epoch_id or epochs.latest_id(tx, team)
-    sight, seats = sight_of(team, actor), roster_views(tx, team, at_work, escalations, actor)
-    checks = (check_view(check, team) for check in checks_of(tx, team.id))
+    board = board_view(team, veiled.board(tx, team, actor, board_id)) if board_id else Board()
     return DetailView(
-        **asdict(veil_board(board_of(tx, team, board_id), sight) if board_id else Board()),
+        **asdict(board),
         team=team_view(team, status),
         members=[member_view(team, seat, actor) for seat in team.seats.values()],
         edges=edge_views(team),
-        roster=[veil_seat(seat, sight) for seat in seats],
-        pending_escalations=[
-            escalation_view(e) for e in escalations if sight.sees_work(e.agent_id)
-        ],
-        checks=[check for check in checks if sight.sees_work(check.target_app_id)],
+        roster=roster_views(tx, team, actor, doings),
+        pending_escalations=list(map(escalation_view, doings.escalations)),
+        checks=[check_view(check, team) for check in veiled.checks(tx, team, actor)],
         board_epoch_id=board_id,
         crosses_machines=is_shared(tx, team.id),
     )

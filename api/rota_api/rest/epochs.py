@@ -5,13 +5,12 @@ from typing import Any
 from msgspec.structs import asdict
 
 from rota_api.endpoints import Paged, endpoint
-from rota_api.presenters.epoch_views import Board, EpochView, board_of, epoch_view
+from rota_api.presenters.epoch_views import Board, EpochView, board_view, epoch_view
 from rota_api.presenters.team_views import MemberView, member_view
-from rota_api.presenters.veiling import veil_board, veil_epoch
 from rota_api.shapes import CapInput, PageParams, Prose, Tolerant, cap_of
 from rota_services.actors import Actor
 from rota_services.db.tx import Tx
-from rota_services.guests.scopes import sight_of
+from rota_services.guests import veiled
 from rota_services.history import epochs
 from rota_services.runs import starting, stopping
 from rota_services.teams.finding import find_team
@@ -57,8 +56,8 @@ def list_epochs(tx: Tx, actor: Actor, id: str, query: PageParams) -> Paged[Epoch
     """List a team's runs and conversations, newest first."""
     team = find_team(tx, actor, id)
     page = epochs.threads_of(tx, team, limit=query.limit, cursor=query.cursor)
-    views, sight = map(epoch_view, epochs.describe(tx, team, page.rows)), sight_of(team, actor)
-    return Paged([veil_epoch(view, sight) for view in views], page.next_cursor)
+    described = veiled.described(tx, team, actor, page.rows)
+    return Paged(list(map(epoch_view, described)), page.next_cursor)
 
 
 @endpoint("GET /api/teams/<id>/epochs/<epoch>/board")
@@ -67,9 +66,8 @@ def get_board(tx: Tx, actor: Actor, id: str, epoch: str) -> BoardView | None:
     team = find_team(tx, actor, id)
     if (thread := epochs.look_up_thread(tx, team, epoch)) is None:
         return None
-    sight = sight_of(team, actor)
     return BoardView(
-        **asdict(veil_board(board_of(tx, team, thread.id), sight)),
-        epoch=veil_epoch(epoch_view(epochs.describe(tx, team, [thread])[0]), sight),
+        **asdict(board_view(team, veiled.board(tx, team, actor, thread.id))),
+        epoch=epoch_view(veiled.described(tx, team, actor, [thread])[0]),
         members=[member_view(team, seat, actor) for seat in team.seats.values()],
     )

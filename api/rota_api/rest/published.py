@@ -10,19 +10,16 @@ from rota_api.backend import backend
 from rota_api.endpoints import Params, endpoint
 from rota_services.actors import Actor
 from rota_services.db.tx import Tx
-from rota_services.errors import Forbidden, Invalid
+from rota_services.errors import Invalid
 from rota_services.files import artifacts, kinds
-from rota_services.guests.scopes import sight_of
-from rota_services.guests.visits import artifact_for
-from rota_services.history import boards, epochs
+from rota_services.guests import artifact_paths, veiled
+from rota_services.history import epochs
 from rota_services.history.boards import Published
 from rota_services.teams.finding import find_team
 from rota_services.teams.roster import Roster
 from rota_services.teams.status import status_of
 from rota_services.views import View, iso_time
 
-_ROOT = "/artifacts/"
-_SHARED_ROOT = "/shared/"  # Then the team's id, by which a guest knows whom to ask.
 _LARGEST = 10 * 2**20
 
 
@@ -78,13 +75,7 @@ def list_epoch_artifacts(tx: Tx, actor: Actor, id: str, epoch: str) -> list[Memb
 def read_artifact(actor: Actor, query: ContentParams) -> ContentView:
     """Read an artifact by the `path` that a list gave for it."""
     database = backend().database
-    match query.path.split("/"):
-        case [_, _, team_id, artifact_id, *_] if query.path.startswith(_SHARED_ROOT):
-            artifact = database.do(artifact_for, actor, team_id, artifact_id)
-        case [_, _, artifact_id, *_] if query.path.startswith(_ROOT) and not actor.visit:
-            artifact = database.do(boards.get_artifact, actor, artifact_id)
-        case _:
-            raise Forbidden("Only stored artifacts can be read. Use a `path` from a list of them.")
+    artifact = database.do(artifact_paths.artifact_at, actor, query.path)
     if (stored := artifact.content) and stored.size > _LARGEST:
         download = f"/api/runs/{artifact.run_id}/artifacts/{artifact.id}"
         raise Invalid(f"That artifact has over {_LARGEST // 2**20} MB. Download {download}.")
@@ -99,11 +90,9 @@ def read_artifact(actor: Actor, query: ContentParams) -> ContentView:
 
 
 def _by_member(tx: Tx, actor: Actor, team: Roster, thread_id: str) -> list[MemberArtifacts]:
-    found, sight = defaultdict(list), sight_of(team, actor)
-    root = f"{_SHARED_ROOT}{team.id}/" if actor.visit else _ROOT
-    for published in boards.published_in(tx, thread_id):
-        if sight.sees_work(published.agent_id):
-            found[published.agent_id].append(_view(published, team, root))
+    found, root = defaultdict(list), artifact_paths.root_for(team, actor)
+    for published in veiled.published(tx, team, actor, thread_id):
+        found[published.agent_id].append(_view(published, team, root))
     return [
         MemberArtifacts(
             app_id=agent_id,

@@ -11,8 +11,8 @@ from rota_services.actors import Actor
 from rota_services.chat import conversations
 from rota_services.chat.messages import SYSTEM, USER
 from rota_services.db.tx import Tx
+from rota_services.guests import veiled
 from rota_services.guests.presence import is_away
-from rota_services.guests.scopes import sight_of
 from rota_services.history.transcripts import Entry, transcript
 from rota_services.models.calls import ToolCall
 from rota_services.tasks.queries import derived_id
@@ -70,8 +70,7 @@ def read_transcript(
 ) -> Paged[TranscriptMessage]:
     """Read what one member has heard and said in an epoch, oldest first."""
     team = find_team(tx, actor, id)
-    seat = conversations.member_of(team, query.app_id)
-    sight_of(team, actor).require_work(seat)
+    seat = veiled.readable_member(team, actor, query.app_id)
     stale = is_away(tx, seat)
     if (thread_id := conversations.thread_id_for(tx, team, seat, query.epoch_id)) is None:
         return Paged([], None, stale)

@@ -5,7 +5,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from rota_services.actors import Actor, Right, digest
+from rota_services.actors import Actor, digest
 from rota_services.addresses import web_url
 from rota_services.db.database import Database
 from rota_services.db.rows import is_id, new_id
@@ -14,7 +14,7 @@ from rota_services.db.schema.organisation import Team
 from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Forbidden, Invalid
-from rota_services.guests import admitting, frames, host_api, joined, loans
+from rota_services.guests import admitting, frames, host_api, joined, loans, permits
 from rota_services.guests.visits import GUEST_PREFIX
 from rota_services.secrets_at_rest import derived, seal, unseal
 from rota_services.settings import settings
@@ -59,7 +59,7 @@ def join(database: Database, actor: Actor, wish: Wish) -> JoinedTeam:
 
 def leave(database: Database, actor: Actor, team: JoinedTeam) -> None:
     """If the host is away, a worker tells it once it is back."""
-    actor.require(Right.MANAGE, team.space_id)
+    actor.require(permits.LEAVE.right, team.space_id)
     database.do(joined.quit_team, team.id, host_knows=False)
     with suppress(host_api.HostAway):
         say_goodbye(database, team)

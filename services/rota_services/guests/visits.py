@@ -1,17 +1,10 @@
-"""The holder of an invite, or a guest, as an actor. It has no rights until it enters its team."""
-
-from msgspec.structs import replace
+"""The holder of an invite, or a guest, as an actor. It has no rights until it is let in."""
 
 from rota_services.access.identity import invalid_token, still_administer
-from rota_services.actors import Actor, Right, Visit, digest
-from rota_services.db.schema.board import Artifact
-from rota_services.db.schema.guests import Guest, Invite, Visibility
-from rota_services.db.schema.work import Thread
+from rota_services.actors import Actor, Visit, digest
+from rota_services.db.schema.guests import Guest, Invite
 from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
-from rota_services.errors import Forbidden, NotFound
-from rota_services.guests.scopes import sight_of
-from rota_services.teams.finding import find_team
 
 INVITE_PREFIX, GUEST_PREFIX = "invite_", "guest_"
 _RATE_LIMIT = 100
@@ -53,24 +46,3 @@ def actor_of(invite: Invite, guest: Guest | None = None) -> Actor:
         visit=Visit(invite.team_id, invite.id, invite.scope, guest.id if guest else None),
         rate_limit=_RATE_LIMIT,
     )
-
-
-def enter(actor: Actor, team_id: str, right: Right, *, must_have_joined: bool) -> Actor:
-    """With the right for one request on that team, which must itself go by the actor's scope."""
-    visit = actor.visit
-    assert visit and actor.home
-    is_barred = right is Right.WORK and visit.scope.visibility is Visibility.READONLY
-    if team_id != visit.team_id or is_barred or (must_have_joined and not visit.guest_id):
-        raise Forbidden("Forbidden")
-    return replace(actor, rights={actor.home: frozenset({Right.READ, right})})
-
-
-def artifact_for(tx: Tx, actor: Actor, team_id: str, artifact_id: str) -> Artifact:
-    if actor.visit and actor.visit.team_id != team_id:
-        raise Forbidden("Forbidden")
-    team, artifact = find_team(tx, actor, team_id), tx.peek(Artifact, artifact_id)
-    if artifact is None or tx.get(Thread, artifact.thread_id).team_id != team.id:
-        raise NotFound("There is no such artifact.")
-    if not sight_of(team, actor).sees_work(artifact.agent_id):
-        raise Forbidden("Forbidden")
-    return artifact

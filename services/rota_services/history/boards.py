@@ -1,15 +1,17 @@
-"""What is on a thread's board: tasks, findings and delivered files. Each list is its newest."""
+"""What is on a thread's board: tasks, findings and delivered files. Each list is its newest.
+
+All of these take what the caller has been shown to see.
+"""
 
 from datetime import datetime
 
 import sqlalchemy as sa
 from msgspec import Struct
 
-from rota_services.actors import Actor, Right
 from rota_services.db.rows import R
-from rota_services.db.schema.board import Artifact, Task
+from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.work import Message
-from rota_services.db.statements import Query, Statement
+from rota_services.db.statements import Query, Statement, by_ids
 from rota_services.db.tx import Tx
 
 MOST = 500
@@ -32,6 +34,13 @@ _RESULT_REFS = Statement("""
 """)
 
 
+class BoardTask(Struct):
+    task: Task
+    is_held_up: bool
+    note: str | None  # What holds it up, or else how it ended.
+    result_ref: str | None  # The first artifact of its last delivery.
+
+
 class Published(Struct):
     """An artifact, without its content."""
 
@@ -43,15 +52,13 @@ class Published(Struct):
     created_at: datetime
 
 
-def get_artifact(tx: Tx, actor: Actor, artifact_id: str) -> Artifact:
-    return actor.reach(tx.peek(Artifact, artifact_id), Right.READ, "such artifact")
+def tasks_in(tx: Tx, thread_id: str) -> list[BoardTask]:
+    return _on_board(tx, tx.read(_TASKS, thread_id=thread_id)[::-1])
 
 
-# The rest take what the caller has been shown to see.
-
-
-def tasks_in(tx: Tx, thread_id: str) -> list[Task]:
-    return tx.read(_TASKS, thread_id=thread_id)[::-1]
+def tasks_by_id(tx: Tx, task_ids: list[str]) -> list[BoardTask]:
+    """Those that still exist."""
+    return _on_board(tx, tx.read(by_ids(Task), ids=task_ids)) if task_ids else []
 
 
 def findings_in(tx: Tx, thread_id: str) -> list[Message]:
@@ -64,6 +71,12 @@ def published_in(tx: Tx, thread_id: str) -> list[Published]:
     return sorted({each.ref: each for each in reversed(found)}.values(), key=lambda each: each.ref)
 
 
-def result_refs(tx: Tx, tasks: list[Task]) -> dict[str, str]:
-    """By task: the first artifact of its last delivery."""
-    return dict(tx.execute(_RESULT_REFS, ids=[task.id for task in tasks if task.journal]))
+def _on_board(tx: Tx, tasks: list[Task]) -> list[BoardTask]:
+    refs = dict(tx.execute(_RESULT_REFS, ids=[task.id for task in tasks if task.journal]))
+    return [_board_task(task, refs.get(task.id)) for task in tasks]
+
+
+def _board_task(task: Task, result_ref: str | None) -> BoardTask:
+    is_held_up = task.status is TaskStatus.IN_PROGRESS and task.blocker is not None
+    note = task.blocker if is_held_up else task.error or task.result
+    return BoardTask(task, is_held_up, note, result_ref)

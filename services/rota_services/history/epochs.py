@@ -126,6 +126,14 @@ class Epoch(Struct):
         return EpochOutcome.OUTPUT if self.facts.artifacts else EpochOutcome.NO_ACTION
 
     @property
+    def title(self) -> str | None:
+        return self.thread.title
+
+    @property
+    def summary(self) -> str | None:
+        return self.facts.summary if self.facts.ended_at else None
+
+    @property
     def label(self) -> str:
         if self.thread.title:
             return self.thread.title
