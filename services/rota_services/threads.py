@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
+from rota_services.actors import Actor, Right
 from rota_services.db.rows import new_id
 from rota_services.db.schema.work import Thread, ThreadKind
 from rota_services.db.statements import Statement, decoder
@@ -26,6 +27,11 @@ _LOCK = """
 _RULES = REVISION.format(space_id="locked.space_id")
 _LOCK_WAITING = Statement(_LOCK.format(wait="", rules=_RULES))
 _LOCK_FREE = Statement(_LOCK.format(wait="SKIP LOCKED", rules=_RULES))
+
+
+def get_thread(tx: Tx, actor: Actor, thread_id: str) -> Thread:
+    """Not to be changed."""
+    return actor.reach(tx.peek(Thread, thread_id), Right.READ, f"thread {thread_id}")
 
 
 def lock_thread(tx: Tx, thread_id: str) -> Thread:

@@ -19,9 +19,9 @@ from rota_api.backend import backend
 from rota_api.console.routes import Fields, route
 from rota_services.actors import Actor, Right
 from rota_services.db.schema.journal import Event, Turn
-from rota_services.db.schema.work import Thread
 from rota_services.errors import Refusal
 from rota_services.spaces import find_space
+from rota_services.threads import get_thread
 
 MOST_DRAFTS = 12
 _FOR_EVERY_PAGE = ("decision.", "run.", "team.")
@@ -116,9 +116,8 @@ class _Reader:
 
 @route("GET /live", Right.READ)
 def live(actor: Actor, query: Wanted) -> Response:
-    if thread_id := query.thread:
-        thread = backend().database.do(lambda tx: tx.peek(Thread, thread_id))
-        query.space = actor.reach(thread, Right.READ, f"thread {thread_id}").space_id
+    if query.thread:
+        query.space = backend().database.do(get_thread, actor, query.thread).space_id
     else:
         query.space = backend().database.do(find_space, actor, query.space).id
     frames = _Reader(actor, query).frames()

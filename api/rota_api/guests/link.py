@@ -15,7 +15,7 @@ from rota_api.guests.relay import Relay
 from rota_api.guests.switchboard import switchboard
 from rota_api.live.connection import Close, Connection
 from rota_services.db.rows import new_id
-from rota_services.db.schema.guests import Guest, InviteScope
+from rota_services.db.schema.guests import InviteScope
 from rota_services.errors import Invalid, RateLimited, Refusal, Unauthenticated, Unavailable
 from rota_services.guests import frames, pace, presence, visits
 
@@ -109,8 +109,8 @@ class GuestLink:
         return presence.Heard(self.guest_id, self._id, silence)
 
     def check_standing(self) -> None:
-        guest = backend().database.do(lambda tx: tx.peek(Guest, self.guest_id))
-        if guest is None or guest.removed_at:
+        guest = backend().database.do(presence.look_up_guest, self.guest_id)
+        if guest is None:
             self._dismiss()
         elif guest.link_id != self._id:
             self.give_way()

@@ -3,9 +3,9 @@
 import msgspec
 
 from rota_api.presenters.team_views import ListedTeam, listed_view, local_members
-from rota_services.db.schema.guests import Guest, JoinedTeam
+from rota_services.db.schema.guests import JoinedTeam
 from rota_services.db.tx import Tx
-from rota_services.guests import frames, joined, scopes
+from rota_services.guests import frames, joined, presence, scopes
 from rota_services.teams.finding import visible_teams
 from rota_services.teams.roster import Roster
 from rota_services.teams.status import Status, status_of
@@ -27,7 +27,7 @@ def mirrors_of(tx: Tx, team_id: str, guest_ids: list[str]) -> dict[str, frames.M
     """For those of these guests that are still in the team."""
     if (team := visible_teams(tx, [team_id]).get(team_id)) is None:
         return {}
-    present = {guest.id for guest in tx.find(Guest, team_id=team_id, removed_at=None)}
+    present = {guest.id for guest in presence.still_in(tx, team_id)}
     listed = listed_view(team, status_of(tx, team_id))
     return {each: mirror_of(team, listed, each) for each in guest_ids if each in present}
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import IO
 
 from rota_api.backend import backend
-from rota_services.db.schema.journal import Turn
 from rota_services.files import contents, kinds, thread_files
 from rota_services.guests import frames, hosting
 from rota_services.models.calls import Stored
@@ -75,8 +74,8 @@ class Relay:
         if order is None:
             return
         self._send(order)
-        turn_id, step = hosting.turn_of(order.key), hosting.step_of(order.key)
-        if order.key not in self._prompts and (turn := self._do(lambda tx: tx.peek(Turn, turn_id))):
+        if order.key not in self._prompts and (turn := self._do(hosting.look_up_turn, order.key)):
+            step = hosting.step_of(order.key)
             self._prompts[order.key] = _Prompt(turn.thread_id, turn.run_id, turn.member, step)
 
     def _speak(self, prompt: _Prompt, frame: frames.Words) -> None:

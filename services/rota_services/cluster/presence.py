@@ -43,6 +43,11 @@ def name_of(node: Node) -> str:
     return f"{node.host}:{node.pid}" if node.host else f"worker-{node.id[-6:]}"
 
 
+def look_up_node(tx: Tx, actor: Actor, node_id: str) -> Node | None:
+    node = tx.peek(Node, node_id)
+    return node and as_seen_by(actor, node)
+
+
 def list_nodes(tx: Tx, actor: Actor) -> list[tuple[Node, Presence]]:
     actor.require_somewhere(Right.READ)
     nodes, now = tx.read(_ALL), tx.now

@@ -6,7 +6,7 @@ question: lists give only the oldest, and an answer to any of them answers all.
 
 from rota_services.actors import Actor, Right
 from rota_services.db.pages import Page, read_page
-from rota_services.db.schema.work import Decision, DecisionKind, DecisionStatus
+from rota_services.db.schema.work import Decision, DecisionKind, DecisionStatus, Run
 from rota_services.db.statements import Statement, matching
 from rota_services.db.tx import Tx
 from rota_services.runs.queries import get_run
@@ -61,6 +61,11 @@ def open_in_run(tx: Tx, actor: Actor, run_id: str) -> list[Decision]:
     """Oldest first."""
     found = tx.find(Decision, run_id=get_run(tx, actor, run_id).id, status=DecisionStatus.OPEN)
     return sorted(found, key=lambda decision: decision.created_at)
+
+
+def runs_of(tx: Tx, decisions: list[Decision]) -> list[Run]:
+    """One for each, of decisions that the caller has been shown to see."""
+    return tx.get_many(Run, [decision.run_id for decision in decisions])
 
 
 def count_open(tx: Tx, actor: Actor) -> int:

@@ -6,6 +6,7 @@ from rota_services.db.schema.organisation import Team
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, NotFound
 from rota_services.guests import hosting, scopes
+from rota_services.guests.presence import still_in
 from rota_services.history.work import work_of
 from rota_services.teams import editing
 from rota_services.teams.finding import lock_team
@@ -22,7 +23,7 @@ def leave(tx: Tx, actor: Actor, reference: str) -> None:
 
 def remove_guest(tx: Tx, actor: Actor, reference: str, guest_id: str) -> None:
     team = lock_team(tx, actor, reference, Right.MANAGE)
-    for guest in tx.find(Guest, team_id=team.id, removed_at=None):
+    for guest in still_in(tx, team.id):
         if guest.id == guest_id:
             _expel(tx, team, guest)
             return

@@ -50,6 +50,11 @@ def owed(tx: Tx, guest_id: str) -> list[tuple[str, str]]:
     return tx.execute(_OWED, id=guest_id, place=frames.PLACE + guest_id)
 
 
+def look_up_turn(tx: Tx, key: str) -> Turn | None:
+    """Not to be changed."""
+    return tx.peek(Turn, turn_of(key))
+
+
 def look(tx: Tx, guest_id: str, thread_id: str, turn_id: str) -> Order:
     """What the guest should now do about a turn."""
     turn = _own(tx, guest_id, thread_id, turn_id)

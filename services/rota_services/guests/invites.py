@@ -13,6 +13,7 @@ from rota_services.db.schema.guests import Guest, Invite, InviteScope
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Forbidden, NotFound
 from rota_services.guests import departing, visits
+from rota_services.guests.presence import still_in
 from rota_services.secrets_at_rest import derived
 from rota_services.settings import settings
 from rota_services.teams.finding import find_team, lock_team, look_up
@@ -72,7 +73,7 @@ def make_invite(
 def list_invites(tx: Tx, actor: Actor, reference: str) -> list[Invite]:
     """Oldest first: those that are open, and those whose guests are still in the team."""
     team = find_team(tx, actor, reference, Right.ADMINISTER)
-    used = {guest.invite_id for guest in tx.find(Guest, team_id=team.id, removed_at=None)}
+    used = {guest.invite_id for guest in still_in(tx, team.id)}
     found = tx.find(Invite, team_id=team.id, revoked_at=None)
     shown = (invite for invite in found if invite.id in used or visits.is_open(tx, invite))
     return sorted(shown, key=lambda invite: invite.created_at)
@@ -86,7 +87,7 @@ def revoke_invite(tx: Tx, actor: Actor, reference: str, invite_id: str) -> None:
         raise NotFound(f"The team {team.name} has no invite {invite_id}.")
     for invite in revoked.values():
         invite.revoked_at = invite.revoked_at or tx.now
-    present = tx.find(Guest, team_id=team.id, removed_at=None)
+    present = still_in(tx, team.id)
     departing.put_out(tx, team, [guest for guest in present if guest.invite_id in revoked])
 
 

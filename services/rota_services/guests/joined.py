@@ -49,6 +49,11 @@ def list_joined(tx: Tx, actor: Actor, space: str | None = None) -> list[JoinedTe
     return tx.read(_LISTED, space_ids=spaces_to_list(tx, actor, space))
 
 
+def look_up(tx: Tx, joined_id: str) -> JoinedTeam | None:
+    """Not to be changed. It may be one that has been left, whose host is yet to be told."""
+    return tx.peek(JoinedTeam, joined_id)
+
+
 def host_node_id(team_id: str) -> str:
     """A host is a whole installation, which has no node of its own."""
     return str(uuid.uuid5(uuid.UUID(team_id), "host"))

@@ -66,10 +66,19 @@ def presence_of(guest: Guest, now: datetime) -> Presence:
     return Presence.ONLINE if guest.link_id and silence < SUSPECT_SECONDS else Presence.SUSPECT
 
 
+def look_up_guest(tx: Tx, guest_id: str) -> Guest | None:
+    """Not to be changed. None: it is a guest no longer."""
+    guest = tx.peek(Guest, guest_id)
+    return guest if guest and not guest.removed_at else None
+
+
+def still_in(tx: Tx, team_id: str) -> list[Guest]:
+    """Oldest first, of a team that the caller has been shown to see."""
+    return sorted(tx.find(Guest, team_id=team_id, removed_at=None), key=lambda it: it.joined_at)
+
+
 def guests_of(tx: Tx, team_id: str) -> list[tuple[Guest, Presence]]:
-    """Of a team that the caller has been shown to see."""
-    found = sorted(tx.find(Guest, team_id=team_id, removed_at=None), key=lambda it: it.joined_at)
-    return [(guest, presence_of(guest, tx.now)) for guest in found]
+    return [(guest, presence_of(guest, tx.now)) for guest in still_in(tx, team_id)]
 
 
 def list_guests(tx: Tx, actor: Actor) -> list[tuple[Guest, Presence]]:

@@ -1,6 +1,7 @@
 """Finding a team and its items, for a person or for one of its members."""
 
 from rota_services.actors import Actor, Right
+from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Item
 from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
@@ -40,6 +41,16 @@ def seen_item(tx: Tx, team: Roster, key: str) -> Item | None:
     """Not to be changed, unless this transaction has locked it."""
     held = (item for item in tx.all_tracked(Item) if (item.team_id, item.key) == (team.id, key))
     return next(held, None) or next(iter(tx.read(_BY_KEY, team_id=team.id, key=key)), None)
+
+
+def item_of(tx: Tx, task: Task) -> Item | None:
+    """Not to be changed. None: it is an ordinary task."""
+    return tx.peek(Item, task.id)
+
+
+def items_of(tx: Tx, staged: list[Task]) -> dict[str, Item]:
+    """By task."""
+    return {item.id: item for item in tx.get_many(Item, [task.id for task in staged])}
 
 
 def find_item(tx: Tx, team: Roster, key: str) -> Item:

@@ -114,6 +114,10 @@ def attempts_of(tx: Tx, task: Task) -> list[Attempt]:
     return sorted(ended, key=lambda a: a.number) + ([attempts.current(task)] if under_way else [])
 
 
+def blockers_of(tx: Tx, task: Task, limit: int) -> list[Task]:
+    return tx.get_many(Task, task.after[:limit])
+
+
 def comments_of(tx: Tx, task: Task) -> list[Message]:
     found = tx.read(matching(Message, ("task_id",), ()), task_id=task.id)
     return sorted(found, key=lambda comment: comment.serial)

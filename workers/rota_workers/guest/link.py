@@ -73,7 +73,7 @@ class HostLink:
         subscription.close()
 
     def _dial(self) -> None:
-        team = self._database.do(lambda tx: tx.peek(JoinedTeam, self._id))
+        team = self._database.do(joined.look_up, self._id)
         if team is None:
             self._closing.set()
         elif team.left_at:

@@ -15,9 +15,9 @@ from rota_api.shapes import Prose
 from rota_services.actors import Actor, Right
 from rota_services.chat.messages import USER
 from rota_services.db.schema.board import Priority, Task
-from rota_services.db.schema.items import Item
 from rota_services.db.tx import Tx
 from rota_services.errors import NotFound
+from rota_services.items.finding import item_of, items_of
 from rota_services.tasks import actions, columns, moving, queries
 from rota_services.tasks.board import shown_status
 from rota_services.teams.finding import find_team
@@ -62,14 +62,13 @@ def board_page(tx: Tx, actor: Actor, team_id: str, query: Looking) -> Page:
         cards=_CARDS, words=query.q, owner=query.owner, column=query.column, skip=query.skip
     )
     board = columns.read_board(tx, team, window)
-    items = tx.get_many(Item, [task.id for column in board.stages for task in column.tasks])
 
     def moves_of(task: Task) -> list[moving.Move]:
         return [move for move in moving.moves_of(task) if actor.may(move.right, team.space_id)]
 
     facts = {
         "board": board,
-        "items": {item.id: item for item in items},
+        "items": items_of(tx, [task for column in board.stages for task in column.tasks]),
         "query": query,
         "cards": _CARDS,
         "owners": [(seat.agent_id, seat.name) for seat in team.seats.values()],
@@ -87,8 +86,8 @@ def _opened_task(tx: Tx, actor: Actor, team: Roster, task_id: str) -> dict[str, 
         raise NotFound(f"{team.name} has no task {task_id}.")
     return {
         "task": task,
-        "item": tx.peek(Item, task.id),
-        "blockers": tx.get_many(Task, task.after[:_RELATED]),
+        "item": item_of(tx, task),
+        "blockers": queries.blockers_of(tx, task, _RELATED),
         "attempts": queries.attempts_of(tx, task)[-_RELATED:],
         "comments": queries.comments_of(tx, task)[-_RELATED:],
     }

@@ -48,7 +48,7 @@ class Card(Struct):
 
 
 def cards(tx: Tx, decisions: list[Decision]) -> list[Card]:
-    runs = tx.get_many(Run, [decision.run_id for decision in decisions])
+    runs = queries.runs_of(tx, decisions)
     delivering = (DecisionKind.REVIEW, DecisionKind.DELIVERY)
     return [
         Card(

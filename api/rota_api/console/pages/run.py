@@ -14,7 +14,6 @@ from rota_api.console.stream import MOST_DRAFTS
 from rota_api.console.wording import excerpt
 from rota_services.actors import Actor, Right
 from rota_services.cluster import presence
-from rota_services.db.schema.cluster import Node
 from rota_services.db.schema.journal import TurnState
 from rota_services.db.schema.work import DecisionStatus, Run, RunStatus
 from rota_services.db.tx import Tx
@@ -98,7 +97,7 @@ def run_page(tx: Tx, actor: Actor, run_id: str, query: Looking) -> Page:
 def _opened_turn(tx: Tx, actor: Actor, run: Run, query: Looking) -> dict[str, Any]:
     turn = turn_queries.turn_of(tx, run, query.turn or "")
     tally = turn_queries.tallies(tx, [turn])[turn.id]
-    node = tx.peek(Node, turn.ran_on or "")
+    node = presence.look_up_node(tx, actor, turn.ran_on or "")
     journal = turn_queries.journal_of(tx, turn, query.steps, STEPS)
     forked = [step for step in journal.steps if step.index == query.fork]
     return {
@@ -106,7 +105,7 @@ def _opened_turn(tx: Tx, actor: Actor, run: Run, query: Looking) -> dict[str, An
         "tally": tally,
         "journal": journal,
         "forking": {step.index: queries.number_of_step(tx, run, step) for step in forked},
-        "node": node and presence.name_of(presence.as_seen_by(actor, node)),
+        "node": node and presence.name_of(node),
         "paging": {"skip": query.steps, "size": STEPS, "total": tally.steps},
     }
 
