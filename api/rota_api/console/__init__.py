@@ -1,1 +1,1 @@
-"""The web console. `docs/console.md` says how to add a page."""
+"""The web console. `docs/architecture.md` says how to add a page."""
