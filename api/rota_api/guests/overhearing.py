@@ -1,8 +1,5 @@
 """On a guest: a member's live output in a joined team, from a subscription at its host."""
 
-import logging
-import socket
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import gevent
@@ -16,15 +13,12 @@ from rota_api.live.team_channels import channel_frame
 from rota_services.actors import Right
 from rota_services.db.schema.guests import JoinedTeam
 from rota_services.errors import Forbidden, Invalid, Refusal
-from rota_services.guests import frames, joining
+from rota_services.guests import host_socket, joining
 from rota_services.guests.host_api import USUAL_SECONDS, HostAway
 from rota_services.text import check_depth
 
 if TYPE_CHECKING:
     from websockets.sync.client import ClientConnection
-
-_library_log = logging.getLogger(f"{__name__}.wire")
-_library_log.disabled = True  # It takes a link that drops for an error, with a traceback.
 
 _PAUSE_SECONDS = 2.0
 _LONGEST_ERROR = 300
@@ -53,11 +47,9 @@ class Overhearing:
         self._has_begun.get()
 
     def close(self) -> None:
-        """With no farewell, which a host that has gone silent would keep waiting."""
         self._closing.set()
         if self._wire:
-            with suppress(OSError):
-                self._wire.socket.shutdown(socket.SHUT_RDWR)
+            host_socket.cut(self._wire)
 
     def _keep(self) -> None:
         while not self._closing.is_set():
@@ -77,17 +69,9 @@ class Overhearing:
 
     def _listen(self) -> None:
         from websockets.exceptions import WebSocketException
-        from websockets.sync.client import connect
 
         try:
-            with connect(
-                f"ws{self._team.url.removeprefix('http')}/ws",
-                logger=_library_log,
-                compression=None,
-                open_timeout=USUAL_SECONDS,
-                close_timeout=1,
-                max_size=frames.LARGEST_FROM_HOST,
-            ) as self._wire:
+            with host_socket.dial(self._team, open_seconds=USUAL_SECONDS) as self._wire:
                 self._subscribe(self._wire)
                 self._has_begun.set(None)
                 while not self._closing.is_set():

@@ -1,8 +1,6 @@
 """The one WebSocket to a joined team's host, dialled again for as long as the team is joined."""
 
-import logging
 import random
-import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +12,7 @@ import structlog
 from gevent.event import Event as Signal
 from gevent.lock import Semaphore
 from websockets.exceptions import ConnectionClosed, WebSocketException
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import ClientConnection
 
 from rota_services.bus.connect import channel, client, live_channel
 from rota_services.bus.subscriber import Subscriber
@@ -22,15 +20,12 @@ from rota_services.db.database import Database
 from rota_services.db.schema.guests import JoinedTeam
 from rota_services.db.schema.journal import Event
 from rota_services.errors import Refusal
-from rota_services.guests import frames, joined, joining, pace
+from rota_services.guests import frames, host_socket, joined, joining, pace
 from rota_services.signals import Delta
 from rota_services.text import check_depth
 from rota_workers.guest.relay import Relay
 
 log = structlog.get_logger(__name__)
-
-_library_log = logging.getLogger(f"{__name__}.wire")
-_library_log.disabled = True  # It takes a link that drops for an error, with a traceback.
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 5.0
 _STEADY_SECONDS = 10  # A link that lasted this long is dialled again at once.
@@ -79,15 +74,8 @@ class HostLink:
         elif team.left_at:
             joining.say_goodbye(self._database, team)
         else:
-            with connect(
-                f"ws{team.url.removeprefix('http')}/ws",
-                logger=_library_log,
-                compression=None,
-                open_timeout=5,
-                ping_interval=frames.PING_SECONDS,
-                ping_timeout=frames.SUSPECT_SECONDS,
-                close_timeout=1,
-                max_size=frames.LARGEST_FROM_HOST,
+            with host_socket.dial(
+                team, open_seconds=5, pong_seconds=frames.SUSPECT_SECONDS
             ) as wire:
                 self._call = _Call(self._database, team, wire)
                 try:
@@ -134,10 +122,8 @@ class _Call:
                     self._tell_status("paused")
 
     def cut(self) -> None:
-        """With no farewell, which a host that has gone silent would keep waiting."""
         self._over.set()
-        with suppress(OSError):
-            self._wire.socket.shutdown(socket.SHUT_RDWR)
+        host_socket.cut(self._wire)
 
     def hear(self, items: list[Event | Delta]) -> None:
         if own := [item for item in items if self._relay.follows(item)]:
