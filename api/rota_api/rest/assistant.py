@@ -8,9 +8,9 @@ from msgspec.structs import asdict
 
 from rota_api.endpoints import Paged, endpoint
 from rota_api.presenters.roster_views import RosterView, roster_views
+from rota_api.presenters.run_views import RunView, run_view
 from rota_api.presenters.team_views import TeamView, current_view
-from rota_api.rest.chat import HistoryParams
-from rota_api.rest.runs import RunView, run_view
+from rota_api.rest.inputs import HistoryParams
 from rota_api.shapes import PageParams, Reference, Tolerant
 from rota_services.actors import Actor, Right
 from rota_services.assistant import collaborations, conversations

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from rota_api.endpoints import Input, endpoint
-from rota_api.rest.runs import RunView, run_view
+from rota_api.presenters.run_views import RunView, run_view
 from rota_api.shapes import CapInput, Prose, Reference, cap_of
 from rota_services.actors import Actor
 from rota_services.db.tx import Tx

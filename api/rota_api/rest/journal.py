@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from rota_api.endpoints import endpoint
-from rota_api.rest.usage import used_view
+from rota_api.presenters.usage_views import used_view
 from rota_services.actors import Actor
 from rota_services.budgets.usage import total_of
 from rota_services.db.schema.journal import Step, StepKind, Turn, TurnState

@@ -1,8 +1,9 @@
 """The conversation with the Manager."""
 
 from rota_api.endpoints import endpoint
-from rota_api.rest.chat import ChatInput, ChatMessageView, HistoryParams, message_view
-from rota_api.rest.runs import RunView, run_view
+from rota_api.presenters.chat_views import ChatMessageView, message_view
+from rota_api.presenters.run_views import RunView, run_view
+from rota_api.rest.inputs import ChatInput, HistoryParams
 from rota_api.shapes import Reference
 from rota_services.actors import Actor
 from rota_services.db.tx import Tx

@@ -6,34 +6,12 @@ from msgspec import UNSET, Meta, UnsetType
 
 from rota_api.endpoints import endpoint
 from rota_api.presenters.team_views import MemberView, member_view
+from rota_api.rest.inputs import MemberInput
 from rota_api.shapes import Prose, Reference, Tolerant
 from rota_services.actors import Actor
 from rota_services.db.tx import Tx
 from rota_services.teams import adjusting
 from rota_services.teams.membership import Joining
-from rota_services.teams.provisioning import Post
-
-
-class MemberInput(Tolerant):
-    app_id: Reference
-    member_name: Annotated[str, Meta(max_length=200)] = ""
-    role: Prose = ""
-    duty: Prose | None = None
-    share: bool = False
-    accepts_checks: Annotated[bool, Meta(description="Only a later PATCH can turn it off.")] = True
-
-    def __post_init__(self) -> None:
-        if not self.accepts_checks:
-            raise ValueError("Seat the member first, then PATCH its `acceptsChecks`")
-
-    def post(self) -> Post:
-        return Post(
-            name=self.member_name,
-            role=self.role,
-            duty=self.duty or "",
-            agent_id=self.app_id,
-            share=self.share,
-        )
 
 
 class MemberChanges(Tolerant):

@@ -8,16 +8,16 @@ from msgspec import Meta
 from rota_api.backend import backend
 from rota_api.endpoints import Input, Paged, Params, endpoint
 from rota_api.live.streams import RunEvents, wait_for_run
-from rota_api.rest.teams import TeamFileInput
+from rota_api.presenters.run_views import RunView, run_view
+from rota_api.rest.inputs import TeamFileInput
 from rota_api.shapes import CapInput, FullPath, Machine, PageParams, Prose, Reference, cap_of
 from rota_services.actors import Actor
 from rota_services.ceilings import MOST_TIMEOUT_DAYS
-from rota_services.db.schema.work import Fork, Run, RunKind, RunStatus
+from rota_services.db.schema.work import RunStatus
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
 from rota_services.files import uploads
 from rota_services.runs import given, labels, queries, starting, stopping
-from rota_services.views import UsageView, View, dollars, milliseconds, run_output, run_usage
 
 _LONGEST_WAIT = 300
 
@@ -59,69 +59,6 @@ class RunsParams(PageParams):
 
 class WaitParams(Params):
     wait: Annotated[float, Meta(ge=0)] = 0
-
-
-class RunBudget(View):
-    usd: float | None
-    tokens: int | None
-
-
-class OriginView(View):
-    """The run that this one forks at step number `at`, or retries."""
-
-    kind: Literal["fork", "retry"]
-    run_id: str
-    at: int | None
-    model: str | None
-
-
-class RunView(View):
-    id: str
-    team_id: str
-    team_name: str
-    thread_id: str
-    kind: RunKind
-    goal: str
-    status: RunStatus
-    waiting_for: str | None
-    labels: dict[str, str]
-    result: str | None
-    output: Any
-    error: str | None
-    usage: UsageView
-    budget: RunBudget
-    models: tuple[str, ...]
-    origin: OriginView | None
-    created_at: int
-    ended_at: int | None
-
-
-def run_view(run: Run) -> RunView:
-    return RunView(
-        id=run.id,
-        team_id=run.team_id,
-        team_name=run.team_name,
-        thread_id=run.thread_id,
-        kind=run.kind,
-        goal=run.goal,
-        status=run.status,
-        waiting_for=run.stalled,
-        labels=run.labels,
-        result=run.result,
-        output=run_output(run),
-        error=run.error if run.ended_at else None,
-        usage=run_usage(run),
-        budget=RunBudget(usd=dollars(run.limit_usd), tokens=run.limit_tokens),
-        models=run.models,
-        origin=_origin_view(run.fork) if run.fork else None,
-        created_at=milliseconds(run.created_at),
-        ended_at=milliseconds(run.ended_at),
-    )
-
-
-def _origin_view(fork: Fork) -> OriginView:
-    kind: Literal["fork", "retry"] = "fork" if fork.session_id else "retry"
-    return OriginView(kind=kind, run_id=fork.run_id, at=fork.at, model=fork.model)
 
 
 def _read_files(actor: Actor, body: RunInput) -> list[uploads.Upload]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from rota_api.endpoints import Input, Params, do_once, endpoint
+from rota_api.endpoints import Params, do_once, endpoint
 from rota_api.guests.mirrors import listed_here
 from rota_api.live.streams import wait_for_proposal
 from rota_api.presenters.team_views import (
@@ -16,8 +16,8 @@ from rota_api.presenters.team_views import (
     team_view,
 )
 from rota_api.presenters.trigger_views import NewSecretView, new_secret_views
-from rota_api.rest.members import MemberInput
-from rota_api.shapes import FullPath, Machine, Prose, Reference, Tolerant
+from rota_api.rest.inputs import MemberInput, TeamFileInput
+from rota_api.shapes import Prose, Reference, Tolerant
 from rota_services.actors import Actor
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
@@ -26,37 +26,16 @@ from rota_services.teams import (
     adjusting,
     applying,
     finding,
-    host_access,
     lifecycle,
     proposals,
     provisioning,
 )
 from rota_services.teams.proposals import ProposedRole
 from rota_services.teams.provisioning import MOST_PROPOSED
-from rota_services.teams.spec import TeamSpec
 from rota_services.teams.status import TeamStatus, statuses
-from rota_services.teams.templates import read_team
 
 Mode = Literal["free", "structured"]
 Routing = Literal["user", "lead"]
-
-
-class OriginInput(Input):
-    directory: FullPath
-    home: FullPath | None = None
-    machine: Machine | None = None
-
-
-class TeamFileInput(Input):
-    source: str
-    origin: OriginInput | None = None
-    file_name: Annotated[str, Meta(max_length=4096)] | None = None
-
-    def spec(self) -> TeamSpec:
-        spec = read_team(self.source, self.file_name or "team file")
-        if at := self.origin:
-            host_access.anchor_paths(spec, host_access.Origin(at.directory, at.home, at.machine))
-        return spec
 
 
 class ApplyInput(TeamFileInput):

@@ -6,10 +6,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from rota_api.endpoints import Params, endpoint
+from rota_api.presenters.usage_views import used_view
 from rota_services.actors import Actor
-from rota_services.budgets.usage import Used, team_usage
+from rota_services.budgets.usage import team_usage
 from rota_services.db.tx import Tx
-from rota_services.views import UsageView, View, usage_view
+from rota_services.views import UsageView, View
 
 Instant = Annotated[int, Meta(ge=0, le=253_402_300_799_999)]  # To the end of the year 9999.
 
@@ -52,7 +53,3 @@ def _instant(millisecond: int | None) -> datetime | None:
     if millisecond is None:
         return None
     return datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=millisecond)
-
-
-def used_view(used: Used) -> UsageView:
-    return usage_view(used.usage, used.usd, used.calls, used.unpriced_tokens)
