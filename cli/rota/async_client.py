@@ -10,7 +10,7 @@ from rota.calls.base import Awaited
 from rota.calls.everything import AllCalls
 from rota.calls.runs import RunOptions
 from rota.records import Run
-from rota.transport import Transport, locate
+from rota.transport import RETRY_SECONDS, SILENCE_SECONDS, Transport, locate
 from rota.wire import Lost, Reply, Request, is_tls, may_use_proxy
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ class AsyncClient(AllCalls[Awaited]):
         token: str | None = None,
         *,
         space: str | None = None,
-        retry_seconds: float = 60,
-        silence_seconds: float = 35,
+        retry_seconds: float = RETRY_SECONDS,
+        silence_seconds: float = SILENCE_SECONDS,
     ) -> None:
         url, token = locate(url, token)
         self._wire = _AsyncWire(url)

@@ -7,7 +7,7 @@ from rota.calls.base import PAGE_SIZE, Blocking, api_path, given
 from rota.calls.everything import AllCalls
 from rota.calls.runs import RunOptions
 from rota.records import Run
-from rota.transport import Transport, locate
+from rota.transport import RETRY_SECONDS, SILENCE_SECONDS, Transport, locate
 from rota.wire import finish
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ class Client(AllCalls[Blocking]):
         token: str | None = None,
         *,
         space: str | None = None,
-        retry_seconds: float = 60,
-        silence_seconds: float = 35,
+        retry_seconds: float = RETRY_SECONDS,
+        silence_seconds: float = SILENCE_SECONDS,
     ) -> None:
         url, token = locate(url, token)
         transport = Transport(BlockingWire(url), url, token, retry_seconds, silence_seconds, space)

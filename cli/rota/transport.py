@@ -14,6 +14,8 @@ from rota.errors import RotaError
 from rota.wire import Lost, Reply, Request, Wire, checked_url
 
 REPLY_SECONDS = 15.0
+RETRY_SECONDS = 60
+SILENCE_SECONDS = 35  # Over two of a stream's keep-alives.
 _OF_ANOTHER_SERVER = ("JOIN_FAILED", "HOST_UNREACHABLE")  # A team's host may be away for days.
 PASSING_STATUSES = (429, 502, 503, 504)
 _ENVELOPE = dict[str, Any]

@@ -17,6 +17,7 @@ from msgspec import Meta, Struct
 
 from rota_api.backend import backend
 from rota_api.console.routes import Fields, route
+from rota_api.live.timeouts import KEEP_ALIVE_SECONDS
 from rota_services.actors import Actor, Right
 from rota_services.db.schema.journal import Event, Turn
 from rota_services.errors import Refusal
@@ -29,7 +30,6 @@ _PER_STEP = 10**8  # More characters than any reply has.
 _TICK_SECONDS = 0.08
 _CHECK_SECONDS = 0.2
 _ELSEWHERE_SECONDS = 1
-_KEEP_ALIVE_SECONDS = 15
 
 
 class Wanted(Fields):
@@ -93,7 +93,7 @@ class _Reader:
                     self._changed_elsewhere, quiet_until = False, began + _ELSEWHERE_SECONDS
                     news += b"event: change\ndata: now\n\n"
                 effort = time.monotonic() - began
-                if news or began - spoke_at > _KEEP_ALIVE_SECONDS:
+                if news or began - spoke_at > KEEP_ALIVE_SECONDS:
                     spoke_at = began
                     yield news or b"event: alive\ndata: yes\n\n"
                 gevent.sleep(max(_TICK_SECONDS, 10 * effort))  # A tenth of the process at most.

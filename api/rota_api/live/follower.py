@@ -13,13 +13,13 @@ import structlog
 
 from rota_api.live.backlog import Backlog
 from rota_api.live.frames import Frame
+from rota_api.live.timeouts import KEEP_ALIVE_SECONDS
 from rota_services.db.schema.work import Run
 from rota_services.events import PAGE
 
 log = structlog.get_logger(__name__)
 
 _MOST_WAITING = 2000
-_KEEP_ALIVE_SECONDS = 15
 
 
 class Follower:
@@ -40,7 +40,7 @@ class Follower:
         self._behind = True  # It must read from Postgres before it can trust what is queued.
         self._busy = False  # A greenlet has the socket.
         self._ended = run.last_event is not None and after >= run.last_event
-        self._timer = gevent.get_hub().loop.timer(_KEEP_ALIVE_SECONDS, _KEEP_ALIVE_SECONDS)
+        self._timer = gevent.get_hub().loop.timer(KEEP_ALIVE_SECONDS, KEEP_ALIVE_SECONDS)
 
     def begin(self, opening: bytes) -> None:
         """Returns once it has caught up."""

@@ -9,12 +9,11 @@ from flask import Response
 from werkzeug.http import http_date
 
 from rota_api.backend import backend
+from rota_api.live.timeouts import SLOW_READER_SECONDS
 from rota_services.actors import Actor
 from rota_services.db.schema.work import Run, RunStatus
 from rota_services.runs.queries import get_run
 from rota_services.teams import proposals
-
-_SLOW_READER_SECONDS = 30
 
 
 def wait_for_run(
@@ -52,7 +51,7 @@ class RunEvents(Response):
             return super().__call__(environ, start_response)
         self.headers.update({"Date": http_date(), "Connection": "close"})
         link = socket.socket(fileno=environ["gunicorn.socket"].detach())
-        link.settimeout(_SLOW_READER_SECONDS)
+        link.settimeout(SLOW_READER_SECONDS)
         head = f"HTTP/1.1 {self.status}\r\n{self.headers}"
         opening = f"{head}retry: 500\n\n".encode()
         backend().hub.follow(link, self._actor, self._run, self._after, opening)

@@ -9,6 +9,7 @@ from flask import Response, after_this_request, request, stream_with_context
 
 from rota_api.backend import backend
 from rota_api.endpoints import do_once, endpoint
+from rota_api.live.timeouts import SLOW_READER_SECONDS
 from rota_api.openai import answers
 from rota_api.openai.asking import ChatRequest, order_of
 from rota_api.openai.failures import OpenAIFailure, naming_a_model
@@ -19,8 +20,6 @@ from rota_services.runs.resent import start_or_rejoin
 from rota_services.runs.starting import Order
 from rota_services.teams import finding
 from rota_services.teams.roster import Roster
-
-_SLOW_READER_SECONDS = 30
 
 
 def _described(gives: str) -> dict[str, Any]:
@@ -70,7 +69,7 @@ def complete_chat(actor: Actor, body: ChatRequest, prepared: Order) -> Response:
         return response
 
     link = request.environ["gunicorn.socket"]
-    link.settimeout(_SLOW_READER_SECONDS)
+    link.settimeout(SLOW_READER_SECONDS)
     run = backend().database.do(get_run, actor, run_id)
     if not body.stream:
         return Response(answers.whole(actor, run, link), mimetype="application/json")

@@ -10,11 +10,10 @@ from msgspec import Raw
 from rota.cli.connection import leave_running, reach
 from rota.cli.team import conversation
 from rota.cli.team.local_wire import LocalWire
-from rota.transport import Transport, locate
+from rota.transport import RETRY_SECONDS, SILENCE_SECONDS, Transport, locate
 from rota.wire import Wire, finish, is_tls, may_use_proxy
 from rota_services.errors import Conflict
 
-_RETRY_SECONDS, _SILENCE_SECONDS = 60, 35
 _RESTART_SECONDS = 600  # A wait of hours should outlast an upgrade of the server.
 _HELD_SECONDS = 20  # For which a server may keep back its answer.
 
@@ -24,7 +23,7 @@ class Server:
         self, url: str, token: str | None, retry_seconds: float, unix_socket: str | None = None
     ) -> None:
         wire = _wire(url, unix_socket)
-        self._transport = Transport(wire, url, token, retry_seconds, _SILENCE_SECONDS)
+        self._transport = Transport(wire, url, token, retry_seconds, SILENCE_SECONDS)
 
     def send(self, verb: str, arguments: dict[str, Any], work_seconds: float = 0) -> Any:
         """The verb's answer. An argument that is None is left out."""
@@ -54,7 +53,7 @@ def _wire(url: str, unix_socket: str | None) -> Wire:
 
 
 def running(
-    url: str | None = None, token: str | None = None, retry_seconds: float = _RETRY_SECONDS
+    url: str | None = None, token: str | None = None, retry_seconds: float = RETRY_SECONDS
 ) -> Server:
     """Starts none."""
     if path := os.environ.get("ROTA_SOCKET"):  # A turn's own, which knows who is calling.
@@ -77,7 +76,7 @@ def server(*, works: bool = False) -> Iterator[Server]:
     with reach(works=works) as (url, token):
         if works:
             leave_running()
-        yield running(url, token, _RESTART_SECONDS if works else _RETRY_SECONDS)
+        yield running(url, token, _RESTART_SECONDS if works else RETRY_SECONDS)
 
 
 def send(verb: str, **arguments: Any) -> Any:
