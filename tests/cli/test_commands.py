@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import pytest
 
+from rota import RotaError
 from rota.cli.ids import complete
 from rota.testing import Hold, Say
 from rota_services.errors import Invalid, NotFound
@@ -18,6 +19,15 @@ def test_apply_says_what_it_does(rota, client):
     assert team not in [each.name for each in client.teams()]
     assert json.loads(rota("apply", "team.yaml", "--json").stdout)["id"] == client.get_team(team).id
     assert rota("apply", "team.yaml").stdout == f"Team {team} is unchanged.\n"
+
+
+def test_what_a_team_lacks_is_refused_in_the_teams_name(rota, client):
+    team = client.apply(team_source()).name
+    for switch in ((), ("--off",)):
+        refusal = rota("triggers", team, "wrong", *switch).stderr
+        assert f"Trigger not found for team {team}: wrong" in refusal
+    with pytest.raises(RotaError, match=f"Epoch not found for team {team}: wrong"):
+        client.request("GET", f"/api/teams/{team}/epochs/wrong/artifacts")
 
 
 def test_a_run_is_read_by_the_id_that_the_list_prints(rota, model, client):

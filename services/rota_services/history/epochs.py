@@ -175,7 +175,7 @@ def look_up_thread(tx: Tx, team: Roster, epoch_id: str) -> Thread | None:
 def find_thread(tx: Tx, team: Roster, epoch_id: str) -> Thread:
     if thread := look_up_thread(tx, team, epoch_id):
         return thread
-    raise NotFound(f"Epoch not found for team {team.id}: {epoch_id}")
+    raise NotFound(f"Epoch not found for team {team.name}: {epoch_id}")
 
 
 def latest_id(tx: Tx, team: Roster) -> str | None:

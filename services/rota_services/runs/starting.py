@@ -72,7 +72,7 @@ def start_only_run(tx: Tx, actor: Actor, team_reference: str, order: Order) -> R
     team = lock_team(tx, actor, team_reference, Right.WORK)
     for run in open_runs_of(tx, team.id):
         if run.standing:
-            raise Conflict(f"Team {team.id} already has a running epoch ({run.thread_id})")
+            raise Conflict(f"Team {team_reference} already has a running epoch ({run.thread_id})")
     return start_for(tx, actor, team, order)
 
 

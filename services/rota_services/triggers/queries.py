@@ -24,10 +24,11 @@ def look_up_trigger(tx: Tx, team: Roster, reference: str) -> Trigger | None:
     return next((t for t in triggers_of(tx, team) if reference in (t.id, t.name)), None)
 
 
-def find_trigger(tx: Tx, team: Roster, reference: str) -> Trigger:
+def find_trigger(tx: Tx, team: Roster, team_reference: str, reference: str) -> Trigger:
+    """Its refusal names the team as the caller did: the Teams API's clients expect their id."""
     if trigger := look_up_trigger(tx, team, reference):
         return trigger
-    raise NotFound(f"Trigger not found for team {team.id}: {reference}")
+    raise NotFound(f"Trigger not found for team {team_reference}: {reference}")
 
 
 def list_triggers(tx: Tx, actor: Actor, team: str) -> list[Trigger]:
@@ -43,6 +44,6 @@ def list_firings(
     limit: int,
     cursor: str | None,
 ) -> Page[Firing]:
-    trigger_id = find_trigger(tx, find_team(tx, actor, team), reference).id
+    trigger_id = find_trigger(tx, find_team(tx, actor, team), team, reference).id
     equal = {"trigger_id": trigger_id, "outcome": outcome}
     return read_page(tx, Firing, limit=limit, cursor=cursor, newest_first=True, where="", **equal)

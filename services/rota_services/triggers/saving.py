@@ -41,7 +41,7 @@ def save_trigger(
     team = lock_team(tx, actor, team_reference, Right.MANAGE)
     team.require_active()
     if reference:
-        (trigger,) = tx.lock(Trigger, [find_trigger(tx, team, reference).id])
+        (trigger,) = tx.lock(Trigger, [find_trigger(tx, team, team_reference, reference).id])
         if kind not in (None, trigger.kind):
             raise Invalid(f"A {trigger.kind} trigger cannot change its sourceType. Add another.")
     elif kind is None:
