@@ -5,6 +5,7 @@ import http.client
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx2
 import openai
@@ -80,6 +81,22 @@ def test_a_team_answers_a_conversation_whole_or_streamed(sdk, client, model):
     assert streamed.usage == answer.usage
 
 
+def test_a_token_limit_cuts_the_reply_and_leaves_the_runs_result_whole(sdk, client, model):
+    team, result = apply(client, "lead"), "One café, twice."  # 17 bytes; the é is 8 and 9.
+    model.script = lambda call: Say(result)
+    for limits, expected in (
+        ({"max_tokens": 2}, ("One caf", "length")),
+        ({"max_completion_tokens": 4}, ("One café, twice", "length")),
+        ({"max_tokens": 9, "max_completion_tokens": 1}, ("One ", "length")),
+        ({"max_tokens": 5}, (result, "stop")),
+    ):
+        ask = partial(sdk.chat.completions.create, model=team, messages=HELLO, **limits)
+        (choice,), chunks = ask().choices, list(ask(stream=True))
+        assert (choice.message.content, choice.finish_reason) == expected
+        assert (deltas(chunks), chunks[-1].choices[0].finish_reason) == expected
+    assert [run.result for run in client.runs()] == [result] * 8
+
+
 def test_files_of_one_name_all_arrive(sdk, client, model):
     def file(text):
         data = f"data:text/plain;base64,{base64.b64encode(text).decode()}"
@@ -108,6 +125,7 @@ def test_refusals_have_openais_shape_and_start_nothing(sdk, client):
     linked = [{"type": "image_url", "image_url": {"url": "https://x.invalid/a.png"}}]
     for change, status, code, words in (
         ({"model": "nobody"}, 404, "model_not_found", "nobody"),
+        ({"max_tokens": 0}, 400, "invalid", "max_tokens"),
         ({"n": 2}, 400, "invalid", "`n` must be 1"),
         ({"tool_choice": "required"}, 400, "invalid", "its own tools"),
         ({"messages": []}, 400, "invalid", "messages"),

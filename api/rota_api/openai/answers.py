@@ -9,11 +9,13 @@ import msgspec
 
 from rota_api.backend import backend
 from rota_api.openai import caller
+from rota_api.openai.asking import ChatRequest
 from rota_api.openai.failures import RunCancelled, RunFailed, RunWaits, error_of
 from rota_services.actors import Actor
 from rota_services.db.schema.work import Run, RunStatus
 from rota_services.db.tx import Tx
 from rota_services.decisions.queries import open_in_run
+from rota_services.engine.charges import BYTES_PER_TOKEN
 from rota_services.errors import Refusal, Unavailable
 from rota_services.runs.queries import run_tasks
 from rota_services.views import run_usage
@@ -23,19 +25,20 @@ _QUIET_SECONDS = 30  # The hub wakes a waiter sooner, whenever its run stops run
 _encode = msgspec.json.Encoder().encode
 
 
-def whole(actor: Actor, run: Run, link: socket.socket) -> bytes:
+def whole(actor: Actor, run: Run, link: socket.socket, asked: ChatRequest) -> bytes:
     with closing(caller.states(actor, run, link, _QUIET_SECONDS)) as states:
         run = next(state for state in states if state.status is not RunStatus.RUNNING)
     if run.status is RunStatus.WAITING_USER:
         # Held open, the request would time out, and that would cancel the work done so far.
-        asked = backend().database.do(open_in_run, actor, run.id)
-        raise RunWaits(_waiting(run, " ".join(decision.question for decision in asked)))
-    message = {"role": "assistant", "content": _result(run), "refusal": None}
-    choice = {"index": 0, "message": message, "finish_reason": "stop", "logprobs": None}
+        waiting = backend().database.do(open_in_run, actor, run.id)
+        raise RunWaits(_waiting(run, " ".join(decision.question for decision in waiting)))
+    content, finish = _reply(run, asked.most_tokens)
+    message = {"role": "assistant", "content": content, "refusal": None}
+    choice = {"index": 0, "message": message, "finish_reason": finish, "logprobs": None}
     return _encode(_about(run, "chat.completion") | {"choices": [choice], "usage": _usage(run)})
 
 
-def streamed(actor: Actor, run: Run, link: socket.socket, with_usage: bool) -> Iterator[bytes]:
+def streamed(actor: Actor, run: Run, link: socket.socket, asked: ChatRequest) -> Iterator[bytes]:
     """Content cannot be taken back, and no words are the result until the run has ended."""
 
     def event(**fields: object) -> bytes:
@@ -52,13 +55,15 @@ def streamed(actor: Actor, run: Run, link: socket.socket, with_usage: bool) -> I
                 if not run.ended_at and (number or run.open_decisions):
                     news = _untold(actor, run, told)
                     yield chunk(reasoning_content=news) if news else b": still here\n\n"
-        ending = chunk(content=_result(run)) + chunk("stop")
+        content, finish = _reply(run, asked.most_tokens)
+        ending = chunk(content=content) + chunk(finish)
     except GeneratorExit:  # A write has failed.
         caller.cancel(actor, run)
         raise
     except Refusal as refusal:
         yield b"data: %b\n\n" % _encode(error_of(refusal.status, refusal.code, str(refusal)))
     else:
+        with_usage = asked.stream_options and asked.stream_options.include_usage
         usage = event(choices=[], usage=_usage(run)) if with_usage else b""
         yield ending + usage + b"data: [DONE]\n\n"
 
@@ -87,6 +92,14 @@ def _waiting(run: Run, question: str) -> str:
         f"The run {run.id} waits for a person, who can answer in Rota's console or with "
         f"`rota inbox`: {question}"
     )
+
+
+def _reply(run: Run, most_tokens: int | None) -> tuple[str, str]:
+    """With its finish reason. A team has no one tokenizer, so tokens are estimated."""
+    result = _result(run)
+    if most_tokens is None or len(data := result.encode()) <= most_tokens * BYTES_PER_TOKEN:
+        return result, "stop"
+    return data[: most_tokens * BYTES_PER_TOKEN].decode(errors="ignore"), "length"
 
 
 def _result(run: Run) -> str:

@@ -78,8 +78,13 @@ class ChatRequest(Struct, kw_only=True):
     budget: CapInput | None = None
     n: int | None = None
     tool_choice: str | dict[str, Any] | None = None
-    max_tokens: int | None = None
-    max_completion_tokens: int | None = None
+    max_tokens: Annotated[int, Meta(ge=1)] | None = None
+    max_completion_tokens: Annotated[int, Meta(ge=1)] | None = None
+
+    @property
+    def most_tokens(self) -> int | None:
+        """Of the reply. It is no limit on what the team spends."""
+        return min(filter(None, (self.max_tokens, self.max_completion_tokens)), default=None)
 
 
 def order_of(actor: Actor, asked: ChatRequest) -> Order:

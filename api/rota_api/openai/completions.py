@@ -72,9 +72,8 @@ def complete_chat(actor: Actor, body: ChatRequest, prepared: Order) -> Response:
     link.settimeout(SLOW_READER_SECONDS)
     run = backend().database.do(get_run, actor, run_id)
     if not body.stream:
-        return Response(answers.whole(actor, run, link), mimetype="application/json")
-    with_usage = bool(body.stream_options and body.stream_options.include_usage)
-    chunks = stream_with_context(answers.streamed(actor, run, link, with_usage))
+        return Response(answers.whole(actor, run, link, body), mimetype="application/json")
+    chunks = stream_with_context(answers.streamed(actor, run, link, body))
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return Response(chunks, headers=headers, mimetype="text/event-stream")
 
