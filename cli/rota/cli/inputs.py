@@ -1,12 +1,12 @@
 """Reads the files that a command is given."""
 
-import json
 import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rota.cli.arguments import strict_json
 from rota.cli.here import origin_of
 from rota_services.errors import Invalid
 from rota_services.files import kinds
@@ -71,11 +71,9 @@ def read_json(option: str, given: str) -> Any:
     else:
         text, name = (read_piped(), "The input") if given == "-" else (read_text(given), given)
     try:
-        value = json.loads(text)
-        json.dumps(value, allow_nan=False)  # Python reads NaN, which would be sent as null.
+        return strict_json(text)
     except (ValueError, RecursionError) as error:
         raise Invalid(f"{name} is not valid JSON: {explained(error, text)}.") from None
-    return value
 
 
 def _read(source: str | int, name: str) -> str:

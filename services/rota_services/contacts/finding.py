@@ -15,8 +15,8 @@ from rota_services.items.finding import require_lead, team_for
 from rota_services.items.verb import Arguments, Word
 from rota_services.settings import settings
 from rota_services.spaces import find_space
+from rota_services.teams.finding import under_lock
 from rota_services.teams.roster import Roster, roster
-from rota_services.threads import lock_thread
 
 
 class Caller(Arguments, kw_only=True):
@@ -62,9 +62,7 @@ def require(actor: Actor, team: Roster, right: Right) -> None:
 
 def locked(tx: Tx, actor: Actor, seen: Roster, right: Right) -> Roster:
     require(actor, seen, right)
-    del tx.memo[Roster, seen.id]
-    lock_thread(tx, seen.main_thread_id)
-    return roster(tx, seen.id)
+    return under_lock(tx, seen, seen.main_thread_id)
 
 
 def lock_enabled(tx: Tx, actor: Actor, caller: Caller, right: Right) -> tuple[Roster, Roll]:

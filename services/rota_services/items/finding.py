@@ -7,10 +7,9 @@ from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
 from rota_services.errors import Forbidden, NotFound, Refusal
 from rota_services.items import state
-from rota_services.teams.finding import find_team
+from rota_services.teams.finding import find_team, under_lock
 from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster, Seat, roster
-from rota_services.threads import lock_thread
 
 _BY_KEY = matching(Item, ("team_id", "key"), ())
 
@@ -75,8 +74,6 @@ def lock_item(tx: Tx, team: Roster, key: str) -> tuple[Roster, Item]:
 
 
 def lock_in(tx: Tx, team: Roster, thread_id: str) -> Roster:
-    del tx.memo[Roster, team.id]
-    lock_thread(tx, thread_id)
-    team = roster(tx, team.id)
+    team = under_lock(tx, team, thread_id)
     team.require_active()
     return team

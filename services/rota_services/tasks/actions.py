@@ -17,7 +17,7 @@ from rota_services.errors import Conflict, Invalid
 from rota_services.items import by_hand
 from rota_services.tasks import board, control, reviews, terms
 from rota_services.tasks.queries import get_task
-from rota_services.teams.finding import find_team
+from rota_services.teams.finding import find_team, under_lock
 from rota_services.teams.roster import Roster, Seat, roster
 from rota_services.threads import lock_thread
 
@@ -48,9 +48,7 @@ def create_tasks(
     handles = {draft.handle: index for index, draft in enumerate(drafts) if draft.handle}
     existing = {ref for draft in drafts for ref in draft.after if ref not in handles}
     thread_id = _thread_of(tx, team, existing)
-    del tx.memo[Roster, team.id]
-    lock_thread(tx, thread_id)
-    team = roster(tx, team.id)
+    team = under_lock(tx, team, thread_id)
     team.require_active()
     tx.get_many(Task, list(existing))
 

@@ -107,8 +107,13 @@ def teams_of_agent(tx: Tx, actor: Actor, agent_id: str) -> list[Roster]:
 def lock_team(tx: Tx, actor: Actor, reference: str, right: Right) -> Roster:
     """Takes the lock on its main thread, and gives the team as it is under that lock."""
     seen = find_team(tx, actor, reference, right)
+    return under_lock(tx, seen, seen.main_thread_id)
+
+
+def under_lock(tx: Tx, seen: Roster, thread_id: str) -> Roster:
+    """Takes the lock on one of its threads, and reads the team again."""
     del tx.memo[Roster, seen.id]
-    lock_thread(tx, seen.main_thread_id)
+    lock_thread(tx, thread_id)
     return roster(tx, seen.id)
 
 

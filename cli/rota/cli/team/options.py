@@ -1,11 +1,10 @@
 """The arguments that several commands of `rota team` take."""
 
-import json
 import re
 from argparse import ArgumentTypeError
 from typing import Any
 
-from rota.cli.arguments import Parser
+from rota.cli.arguments import Parser, strict_json
 
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)", re.ASCII)
 
@@ -37,8 +36,7 @@ def add_timeout(parser: Parser, default: int) -> None:
 
 def json_object(text: str) -> dict[str, Any]:
     try:
-        value = json.loads(text)
-        json.dumps(value, allow_nan=False)  # Python reads NaN, which would be sent as null.
+        value = strict_json(text)
     except (ValueError, RecursionError) as error:
         raise ArgumentTypeError(f"it is not valid JSON ({error})") from None
     if not isinstance(value, dict):
