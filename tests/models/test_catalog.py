@@ -31,7 +31,7 @@ def test_the_default_model_follows_the_environment(configure):
         ({"OPENAI_API_KEY": "k"}, "openai", "responses"),
         ({"OPENAI_BASE_URL": "http://127.0.0.1:1/v1"}, "openai", "chat"),
         ({"ANTHROPIC_API_KEY": "k"}, "anthropic", "anthropic"),
-        ({"ROTA_MODEL": "ollama:qwen3:4b"}, "ollama", "chat"),
+        ({"ROTA_MODEL": "ollama:qwen3:4b"}, "ollama", "ollama"),
     ]:
         configure(**variables)
         info = model_info(default_model())
@@ -78,7 +78,7 @@ def test_a_public_provider_needs_its_key_only_to_be_called():
         ("anthropic:claude-3-haiku-20240307", "anthropic", 4096),
         ("anthropic:claude-3-5-haiku-latest", "anthropic", 8192),
         ("anthropic:claude-opus-4-1", "anthropic", 32_000),
-        ("ollama:qwen3:4b", "chat", 8192),
+        ("ollama:qwen3:4b", "ollama", 8192),
     ],
 )
 def test_each_family_gets_its_api_and_output_limit(name, api, limit):

@@ -49,6 +49,11 @@ class ModelInfo:
     def model(self) -> str:
         return f"{self.provider}:{self.name}"
 
+    @property
+    def at_ollama(self) -> bool:
+        """Over whichever API."""
+        return self.api == "ollama" or _is_ollama(self.provider, self.base_url)
+
     def source(self, key: str) -> str:
         """Where that field of its provider is changed."""
         if self.tenant:
@@ -106,7 +111,6 @@ def describe(provider: str, name: str, config: Provider, tenant: Tenant | None =
         config = config.model_copy(update={"prices": {"*": FREE, **config.prices}})
 
     at_openai = bool(_OPENAI_HOST.fullmatch(host))
-    switches = (at_openai or provider == "azure") and families.needs_responses_api(name)
     # Ollama and DeepSeek know only the older field; OpenAI's reasoning models refuse it.
     newer_field = at_openai or families.is_openai_reasoning(name)
     listing = _listing(provider, config, host, name)
@@ -114,7 +118,7 @@ def describe(provider: str, name: str, config: Provider, tenant: Tenant | None =
     return ModelInfo(
         provider=provider,
         name=name,
-        api=config.api or ("responses" if switches else "chat"),
+        api=config.api or _usual_api(provider, name, config.base_url or "", at_openai),
         base_url=config.base_url or "",
         limit_field=config.limit_field
         or ("max_completion_tokens" if newer_field else "max_tokens"),
@@ -181,6 +185,18 @@ def _host(provider: str, config: Provider) -> str:
     except ValueError:
         pass
     raise Invalid(f"Set {url_source(provider)} to a URL that starts with http:// or https://.")
+
+
+def _usual_api(provider: str, name: str, base_url: str, at_openai: bool) -> Api:
+    if (at_openai or provider == "azure") and families.needs_responses_api(name):
+        return "responses"
+    # Ollama's own API lies beside its /v1. Any other path is a gateway's.
+    last_part = urlsplit(base_url).path.rstrip("/").rpartition("/")[2]
+    return "ollama" if _is_ollama(provider, base_url) and last_part in ("", "v1") else "chat"
+
+
+def _is_ollama(provider: str, base_url: str) -> bool:
+    return provider == "ollama" or urlsplit(base_url).port == 11434
 
 
 def _is_own_ollama(host: str, name: str) -> bool:

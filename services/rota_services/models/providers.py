@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
 
 from rota_services.models.prices import Price
 
-Api = Literal["chat", "responses", "anthropic"]
+Api = Literal["chat", "responses", "anthropic", "ollama"]
 LimitField = Literal["max_tokens", "max_completion_tokens"]
 HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
@@ -26,7 +26,7 @@ class Provider(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     api: Api | None = None
-    """`chat`, `responses` or `anthropic`. Default: chat, unless OpenAI's model needs responses."""
+    """`chat`, `responses`, `anthropic` or `ollama`. Default: by host and model, else chat."""
     base_url: str | None = None
     """Required, unless it is built in. It may hold a query, and a user and a password."""
     api_key: SecretStr | None = None
@@ -60,7 +60,7 @@ class Provider(BaseModel):
     max_calls: int | None = Field(default=None, ge=1)
     """Calls at once, over all workers. Default: no cap."""
     context_tokens: int | None = Field(default=None, ge=256)
-    """The size of the context. Default: from the price list."""
+    """The size of the context, which Ollama is also asked for. Default: from the price list."""
     max_tokens: int | None = Field(default=None, ge=1)
     """The output limit for members that set none."""
     temperature: float | None = None

@@ -14,6 +14,7 @@ OPENAI = f"{COMMON} store stream_options parallel_tool_calls prompt_cache_key us
 CHAT = f"{OPENAI} messages max_tokens max_completion_tokens reasoning_effort seed stop"
 RESPONSES = f"{OPENAI} input instructions max_output_tokens include reasoning text"
 ANTHROPIC = f"{COMMON} messages system max_tokens thinking cache_control output_config"
+OLLAMA = "model stream tools messages options think format keep_alive truncate shift"
 BLOCK_FIELDS = {
     "text": "type text cache_control",
     "image": "type source cache_control",
@@ -259,4 +260,31 @@ def read_responses(body: Any) -> tuple[Call, Echoes]:
     return Call("responses", body["model"], system, messages, tools, limit, body), echoes
 
 
-READERS = {"chat": read_chat, "anthropic": read_anthropic, "responses": read_responses}
+def read_ollama(body: Any) -> tuple[Call, Echoes]:
+    only(OLLAMA, body)
+    system = ""
+    messages: list[Json] = []
+    echoes: Echoes = {}
+    for each in body["messages"]:
+        only("role content thinking images tool_calls tool_call_id tool_name", each)
+        require(isinstance(each["content"], str), "content must be a string")
+        if each["role"] == "system":
+            system = each["content"]
+            continue
+        images = [base64.b64decode(image, validate=True) for image in each.get("images", ())]
+        messages.append(message(each["role"], each["content"], each.get("tool_call_id"), images))
+        for call in each.get("tool_calls", ()):
+            name, arguments = call["function"]["name"], call["function"]["arguments"]
+            messages[-1]["tool_calls"].append(tool_call(call["id"], name, arguments))
+            echoes[call["id"]] = "", each.get("thinking")
+    tools = offered(body, [tool["function"]["name"] for tool in body.get("tools", ())])
+    limit = body["options"].get("num_predict")
+    return Call("ollama", body["model"], system, messages, tools, limit, body), echoes
+
+
+READERS = {
+    "chat": read_chat,
+    "anthropic": read_anthropic,
+    "responses": read_responses,
+    "ollama": read_ollama,
+}

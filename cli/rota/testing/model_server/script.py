@@ -21,7 +21,7 @@ class Call:
     {id, name, arguments}, with the arguments parsed.
     """
 
-    api: str  # chat, anthropic or responses
+    api: str  # chat, anthropic, responses or ollama
     model: str
     system: str
     messages: list[Json]

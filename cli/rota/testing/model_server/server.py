@@ -21,7 +21,12 @@ from rota_services.models.calls import Usage
 
 T = TypeVar("T")
 
-APIS = {"/v1/chat/completions": "chat", "/v1/messages": "anthropic", "/v1/responses": "responses"}
+APIS = {
+    "/v1/chat/completions": "chat",
+    "/v1/messages": "anthropic",
+    "/v1/responses": "responses",
+    "/api/chat": "ollama",
+}
 
 
 class ModelServer:
@@ -126,8 +131,10 @@ def plausible_usage(call: Call, reply: Say | UseTools) -> Usage:
     return Usage(sent, written, reasoning_tokens=min(tokens(reasoning), written))
 
 
-def framed(event: Any) -> bytes:
-    if isinstance(event, dict):
+def framed(event: Any, api: str) -> bytes:
+    if isinstance(event, dict) and api == "ollama":
+        event = f"{json.dumps(event)}\n".encode()
+    elif isinstance(event, dict):
         name = f"event: {event['type']}\n" if "type" in event else ""
         event = f"{name}data: {json.dumps(event)}\n\n".encode()
     elif isinstance(event, str):
@@ -210,6 +217,8 @@ class Handler(BaseHTTPRequestHandler):
             raw, events = reply, (each for event in reply.events for each in (event, CHUNK))
         else:
             raw, events = Raw(()), self.server.model.events(call, reply)
+            if call.api == "ollama":
+                raw = Raw((), content_type="application/x-ndjson")
         self.start(raw.status, {"Content-Type": raw.content_type, "Transfer-Encoding": "chunked"})
         sent = 0
         for event in events:
@@ -217,7 +226,7 @@ class Handler(BaseHTTPRequestHandler):
                 sent += 1
                 self.pause(holds, sent)
             else:
-                self.wfile.write(framed(event))
+                self.wfile.write(framed(event, call.api))
         if raw.drop:
             self.close_connection = True
         else:

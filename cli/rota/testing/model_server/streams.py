@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 from collections.abc import Iterable, Iterator
 
 from rota.testing.model_server.script import Call, Fail, Json, Say, UseTools
@@ -36,6 +37,8 @@ def pieces(text: str, count: int) -> list[str]:
 
 
 def error_body(api: str | None, fail: Fail) -> Json:
+    if api == "ollama":
+        return {"error": fail.message}
     error = {"type": ERROR_TYPES.get(fail.status, "api_error"), "message": fail.message}
     if api == "anthropic":
         return {"type": "error", "error": error}
@@ -176,4 +179,21 @@ def responses(call: Call, reply: Say | UseTools, ids: list[str], usage: Usage) -
         yield event("incomplete", response=response)
 
 
-STREAMS = {"chat": chat, "anthropic": anthropic, "responses": responses}
+def ollama(call: Call, reply: Say | UseTools, ids: list[str], usage: Usage) -> Iterator[object]:
+    def line(**fields: object) -> Json:
+        message = {"role": "assistant", "content": "", **fields}
+        return {"model": call.model, "message": message, "done": False}
+
+    for piece in pieces(reply.reasoning or "", 2):
+        yield line(thinking=piece)
+    for piece in pieces(reply.text, reply.chunks):
+        yield from (line(content=piece), CHUNK)
+    for index, (name, arguments) in enumerate(reply.calls):
+        function = {"index": index, "name": name, "arguments": json.loads(arguments or "{}")}
+        yield from (line(tool_calls=[{"id": ids[index], "function": function}]), CHUNK)
+    reason = "length" if reply.finish == "length" else "stop"
+    counts = {"prompt_eval_count": usage.input_tokens, "eval_count": usage.output_tokens}
+    yield line() | {"done": True, "done_reason": reason, **counts}
+
+
+STREAMS = {"chat": chat, "anthropic": anthropic, "responses": responses, "ollama": ollama}

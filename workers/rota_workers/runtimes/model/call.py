@@ -22,6 +22,7 @@ from rota_workers.runtimes.model.events import MOST_EVENT_BYTES, Events
 from rota_workers.runtimes.model.exchange import Broken, Response, Stalled, WebPage
 from rota_workers.runtimes.model.history import for_the_wire, from_the_wire
 from rota_workers.runtimes.model.messages import MessagesDraft
+from rota_workers.runtimes.model.ollama import OllamaDraft
 from rota_workers.runtimes.model.responses import ResponsesDraft
 
 MOST_REPLY_BYTES = 8 * 1024 * 1024
@@ -34,6 +35,7 @@ _DRAFTS: dict[str, type[Draft[Any]]] = {
     "chat": ChatDraft,
     "anthropic": MessagesDraft,
     "responses": ResponsesDraft,
+    "ollama": OllamaDraft,
 }
 
 
@@ -142,11 +144,7 @@ class Attempt:
         return self._replied()
 
     def _send(self, connection: socket.socket) -> None:
-        body = self.draft.body()
-        if (temperature := self.draft.temperature()) is not None:
-            body["temperature"] = temperature
-        if extra := self.config.extra_body:
-            body = {name: value for name, value in (body | extra).items() if value is not None}
+        body = self.draft.payload()
         try:
             data = msgspec.json.encode(body)
         except UnicodeEncodeError:
@@ -164,7 +162,7 @@ class Attempt:
             if data or response.complete:
                 break
         # The content type is no guide: servers get it wrong in both directions.
-        if data.startswith((b"{", b"[")):
+        if draft.framing is Events and data.startswith((b"{", b"[")):
             data += response.read_all(deadline, MOST_EVENT_BYTES)
             draft.absorb_whole(data)
             self._pass_on()
@@ -175,7 +173,7 @@ class Attempt:
 
     def _read_stream(self, response: Response, data: bytes, deadline: float) -> None:
         draft = self.draft
-        events = Events(draft.decoder)
+        events = draft.framing(draft.decoder)
         while True:
             draft.absorb(events.feed(data, last=response.complete))
             # Only output moves the deadline, so keep-alives cannot hold a dead call open.
@@ -212,7 +210,7 @@ class Attempt:
         if usage and truncation.was_cut(self.endpoint.info, self.request, usage):
             problem = (
                 f"{self.request.model} read only {usage.input_tokens:,} tokens of a longer prompt. "
-                "Shorten the input, or start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
+                f"{failures.more_room(self.endpoint.info)}."
             )
             return self._failed(failures.failure(self.endpoint, Fault.OVERFLOW, problem))
         calls = from_the_wire([call.whole() for call in draft.calls], self.request)

@@ -98,17 +98,16 @@ class ChatDraft(Draft[Chunk]):
 
     def body(self) -> Json:
         request = self.request
-        system = [{"role": "system", "content": request.system}] if request.system.strip() else []
+        messages = map(self._message, images_from_the_user(request.messages))
         body = {
             "model": self.info.name,
-            "messages": [*system, *map(self._message, _images_from_the_user(request.messages))],
+            "messages": [*system_messages(request), *messages],
             "stream": True,
             "stream_options": {"include_usage": True},
             self.info.limit_field: request.max_tokens,
         }
         if request.tools:
-            functions = map(msgspec.structs.asdict, request.tools)
-            body["tools"] = [{"type": "function", "function": each} for each in functions]
+            body["tools"] = function_tools(request)
         effort = self.effort()
         if effort and not (request.tools and families.needs_responses_api(self.info.name)):
             body["reasoning_effort"] = effort
@@ -261,7 +260,16 @@ class ChatDraft(Draft[Chunk]):
         return echo or None
 
 
-def _images_from_the_user(messages: list[Message]) -> Iterator[Message]:
+def system_messages(request: Request) -> list[Json]:
+    return [{"role": "system", "content": request.system}] if request.system.strip() else []
+
+
+def function_tools(request: Request) -> list[Json]:
+    functions = map(msgspec.structs.asdict, request.tools)
+    return [{"type": "function", "function": each} for each in functions]
+
+
+def images_from_the_user(messages: list[Message]) -> Iterator[Message]:
     """A tool's message takes only text, so its images follow the results of that reply."""
     held: tuple[Stored, ...] = ()
     for message in messages:

@@ -9,7 +9,7 @@ from rota_services.models import families
 from rota_services.models.calls import Finish, Request, Stored, ToolCall, Usage
 from rota_services.models.catalog import ModelInfo
 from rota_services.text import storable
-from rota_workers.runtimes.model.events import Event
+from rota_workers.runtimes.model.events import Event, Events
 from rota_workers.runtimes.model.history import Json
 
 _MOST_TOKENS = 10**9  # A count beyond this is nonsense, and would overflow the ledger.
@@ -36,6 +36,7 @@ class Draft(ABC, Generic[Event]):
     """Growing text is kept as bytes: a list of small strings takes ten times the memory."""
 
     decoder: "msgspec.json.Decoder[Event]"
+    framing: type[Events[Any]] = Events
 
     def __init__(self, request: Request, info: ModelInfo) -> None:
         self.request = request
@@ -69,6 +70,15 @@ class Draft(ABC, Generic[Event]):
 
     @abstractmethod
     def echo(self) -> Json | None: ...
+
+    def payload(self) -> Json:
+        """The request as it is sent."""
+        body = self.body()
+        if (temperature := self.temperature()) is not None:
+            body["temperature"] = temperature
+        if extra := self.info.config.extra_body:
+            body = {name: value for name, value in (body | extra).items() if value is not None}
+        return body
 
     def effort(self) -> str | None:
         asked = self.request.effort

@@ -14,7 +14,12 @@ from rota_services.models.price_list import list_for_url
 from rota_services.settings import settings
 from rota_workers.runtimes.model.connections import Connections, basic_auth
 
-_PATHS = {"chat": "/chat/completions", "responses": "/responses", "anthropic": "/v1/messages"}
+_PATHS = {
+    "chat": "/chat/completions",
+    "responses": "/responses",
+    "anthropic": "/v1/messages",
+    "ollama": "/api/chat",
+}
 _HEADERS = {
     "content-type": "application/json",
     "accept": "application/json, text/event-stream",
@@ -65,7 +70,7 @@ def endpoint_of(info: ModelInfo) -> Endpoint:
     if info.api == "anthropic":
         headers["anthropic-version"] = "2023-06-01"
     base_path = url.path.rstrip("/")
-    target = base_path.removesuffix("/v1") if info.api == "anthropic" else base_path
+    target = base_path.removesuffix("/v1") if info.api in ("anthropic", "ollama") else base_path
     target += _PATHS[info.api] + (f"?{url.query}" if url.query else "")
     if (
         proxy and url.scheme == "http" and not info.tenant

@@ -1,4 +1,4 @@
-"""Decodes server-sent events, a whole socket read at a time."""
+"""Decodes a stream of events, a whole socket read at a time."""
 
 import json
 import re
@@ -17,6 +17,8 @@ _DONE = b"[DONE]"
 
 
 class Events(Generic[Event]):
+    """Server-sent events."""
+
     def __init__(self, decoder: "msgspec.json.Decoder[Event]") -> None:
         self.done = False
         self._decoder = decoder
@@ -56,6 +58,19 @@ class Events(Generic[Event]):
             if payload.startswith((b"{", b"[")):  # Anything else is a keep-alive.
                 events.append(decode_leniently(payload, self._decoder))
         return events
+
+
+class Lines(Events[Event]):
+    """A JSON value on each line, read by giving each the frame of a server-sent event."""
+
+    def __init__(self, decoder: "msgspec.json.Decoder[Event]") -> None:
+        super().__init__(decoder)
+        self._pending += b"data:"
+
+    def feed(self, data: bytes, last: bool) -> list[Event]:
+        if last and not data.endswith(b"\n"):
+            data += b"\n"
+        return super().feed(data.replace(b"\n", b"\n\ndata:"), last=False)
 
 
 def decode_leniently(payload: bytes, decoder: "msgspec.json.Decoder[Event]") -> Event:

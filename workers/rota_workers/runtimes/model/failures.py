@@ -9,6 +9,7 @@ import ssl
 import time
 
 from rota_services.models.calls import Failure, Fault
+from rota_services.models.catalog import ModelInfo
 from rota_services.text import storable
 from rota_workers.runtimes.model.endpoint import Endpoint
 from rota_workers.runtimes.model.exchange import Broken, Stalled, WebPage, cause
@@ -112,6 +113,16 @@ def failure(endpoint: Endpoint, fault: Fault, message: str, wait: float | None =
     return Failure(fault, _clean(endpoint, message), wait)
 
 
+def more_room(info: ModelInfo) -> str:
+    """The advice for a prompt that does not fit."""
+    if info.api == "ollama":
+        setting = info.source("context_tokens")
+        return f"Shorten the input, or give Ollama a larger context with {setting}"
+    if info.at_ollama:
+        return "Shorten the input, or start Ollama with a larger OLLAMA_CONTEXT_LENGTH"
+    return "Shorten the input, lower max_tokens, or use a larger context"
+
+
 def _classified(
     endpoint: Endpoint, status: int, error: object, wait: float | None, answer: str
 ) -> Failure:
@@ -138,7 +149,7 @@ def _diagnosis(endpoint: Endpoint, status: int, error: str) -> tuple[Fault, str]
     if status == 429 and not _OVER_A_WHOLE_QUOTA.search(error):
         return Fault.RATE_LIMITED, f"Wait, or lower {info.source('max_calls')}"
     if status in (413, 429) or _OVERFLOW.search(error):
-        return Fault.OVERFLOW, "Shorten the input, lower max_tokens, or use a larger context"
+        return Fault.OVERFLOW, more_room(info)
     if status < 400:
         return Fault.SETUP, f"Redirects are not followed; set {address} to the final URL"
     if status in (408, 409, 425, 499) or status >= 500:
@@ -151,6 +162,9 @@ def _diagnosis(endpoint: Endpoint, status: int, error: str) -> tuple[Fault, str]
         return Fault.SETUP, f"Check the proxy's credentials for {endpoint.place}"
     if status == 403:
         return Fault.SETUP, f"Check that {key} may use this model"
+    if status in (404, 405) and info.api == "ollama" and not _NO_MODEL.search(error):
+        advice = f'if it does not serve /api/chat, change {info.source("api")} to "chat"'
+        return Fault.SETUP, f"Check {address} ({endpoint.place}); {advice}"
     if status in (404, 405, 410) or _NO_MODEL.search(error):
         return (
             Fault.SETUP,

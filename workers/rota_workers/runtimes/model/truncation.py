@@ -1,6 +1,6 @@
-"""Ollama cuts a prompt that is too long, and answers as if it had read it all.
+"""Notices a large cut by an Ollama that cannot be told to leave a prompt whole.
 
-Its OpenAI-compatible API has no switch against that, but it counts only the tokens that it kept.
+That is one before 0.12.6, or one reached over another API. It counts only the tokens that it kept.
 """
 
 import re
@@ -13,7 +13,7 @@ _WORD = re.compile(r"\w{1,20}")
 
 
 def was_cut(info: ModelInfo, request: Request, usage: Usage) -> bool:
-    if not (usage.input_tokens and (info.provider == "ollama" or ":11434/" in info.base_url)):
+    if not (usage.input_tokens and info.at_ollama):
         return False
     # A model's template may leave out parts of its own earlier replies.
     texts = [each.text for each in request.messages if not isinstance(each, AssistantMessage)]
