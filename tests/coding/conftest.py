@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -19,6 +20,14 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
     (folder / "bin").mkdir()
     return folder
+
+
+@pytest.fixture
+def bare_home(home):
+    """The worker's, as if no CLI had been used yet."""
+    for path in home.glob(".*"):
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+    return home
 
 
 @pytest.fixture(scope="package")

@@ -1,4 +1,4 @@
-"""The real OpenCode and Claude Code, set up to speak to the scripted model and to nothing else."""
+"""The real coding CLIs, set up to speak to the scripted model and to nothing else."""
 
 import json
 import os
@@ -11,11 +11,12 @@ from rota_services.errors import Refusal
 from rota_services.host import programs
 
 PACKAGES = ["opencode-ai@1.19.5", "@agentclientprotocol/claude-agent-acp@0.117.1"]
+PACKAGES += ["@agentclientprotocol/codex-acp@2.14.1", "@google/gemini-cli@0.72.0"]
 NODE = ["nodejs>=22,<25"]
 
 
 def installed():
-    """A PATH on which both are found. They are installed once, in the cache."""
+    """A PATH on which all are found. They are installed once, in the cache."""
     folder = programs.prefix("coding-clis", PACKAGES)
     try:
         path = f"{folder}/bin:{programs.fetch('node', NODE)}/bin:/usr/bin:/bin"
@@ -63,13 +64,12 @@ def opencode_env(path, home, model):
     (settings / "opencode.json").write_text(json.dumps(config))
     switches = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
     env = {f"OPENCODE_DISABLE_{switch}": "1" for switch in switches}
-    return env | {"PATH": path, "HOME": str(home), "MODEL_KEY": "${MODEL_KEY}"}
+    return env | {"PATH": path, "MODEL_KEY": "${MODEL_KEY}"}
 
 
 def claude_env(path, home, model):
     return {
         "PATH": path,
-        "HOME": str(home),
         "ANTHROPIC_BASE_URL": model.url,
         "ANTHROPIC_API_KEY": "${MODEL_KEY}",
         "ANTHROPIC_MODEL": "claude-sonnet-4-5",
@@ -78,3 +78,36 @@ def claude_env(path, home, model):
         "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1",
         "MAX_THINKING_TOKENS": "0",
     }
+
+
+def codex_env(path, home, model):
+    (state := home / ".codex").mkdir()
+    (state / "auth.json").write_text(json.dumps({"OPENAI_API_KEY": "sk-of-the-user"}))
+    (state / "config.toml").write_text(f"""
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = {{plugins = false, apps = false, enable_request_compression = false}}
+[model_providers.scripted]
+name = "Scripted"
+base_url = "{model.url}/v1"
+requires_openai_auth = true
+request_max_retries = 0
+stream_max_retries = 0
+""")
+    return {"PATH": path}
+
+
+def gemini_env(path, home, model):
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "model": {"name": "gemini-2.5-pro"},
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        "tools": {"useRipgrep": False},
+    }
+    (state := home / ".gemini").mkdir()
+    (state / "settings.json").write_text(json.dumps(settings))
+    (state / ".env").write_text("GEMINI_API_KEY=of-the-user\n")
+    return {"PATH": path, "GOOGLE_GEMINI_BASE_URL": model.url}

@@ -42,8 +42,12 @@ class FakeCli:
         return eventually(lambda: self.noted(kind), what=kind)[-1]
 
     def processes(self):
-        found = psutil.process_iter(["cmdline"])
-        return [p for p in found if any(str(self.own) in word for word in p.info["cmdline"] or ())]
+        return processes_naming(str(self.own))
+
+
+def processes_naming(text):
+    found = psutil.process_iter(["cmdline"])
+    return [p for p in found if any(text in word for word in p.info["cmdline"] or ())]
 
 
 def waiting(client, run):

@@ -113,13 +113,9 @@ def test_a_failed_check_goes_back_to_the_same_process(client, fake):
 
 
 def test_a_preset_added_over_rpc_does_its_task(client, stack, home, tmp_path):
-    (state := home / ".gemini").mkdir()
-    writes = "touch made; cd ~/.gemini; mkdir -p commands; "
-    writes += "echo x | tee settings.json commands/x.toml GEMINI.md oauth_creds.json"
-    (state / "plan.json").write_text(json.dumps({"prompts": [[["shell", writes], DONE]]}))
-    (state / "GEMINI.md").write_text("Mine")
+    (tmp_path / "plan.json").write_text(json.dumps({"prompts": [[["shell", "touch made"], DONE]]}))
     python, program = Path(sys.executable).resolve(), home / "bin/gemini"
-    program.write_text(f"#!/bin/sh\nexec {python} -S {shutil.copy(FAKE, state)} {state}/plan.json")
+    program.write_text(f"#!/bin/sh\nexec {python} -S {shutil.copy(FAKE, tmp_path)} plan.json")
     program.chmod(0o755)
     team = {"team_id": apply(client, "lead")}
     added = post(stack, "teams.acp_member.add", **team, harness_id="gemini", cwd=str(tmp_path))
@@ -130,6 +126,3 @@ def test_a_preset_added_over_rpc_does_its_task(client, stack, home, tmp_path):
 
     eventually(lambda: tasks()[0]["result"] == "done", what="the task's result")
     assert (tmp_path / "made").exists()
-    names = ("settings.json", "GEMINI.md", "oauth_creds.json")
-    assert [(state / name).read_text() for name in names] == ["{}\n", "Mine", "x\n"]
-    assert not (state / "commands/x.toml").exists()

@@ -1,16 +1,18 @@
-"""The real OpenCode and Claude Code, on the scripted model."""
+"""The real coding CLIs, on scripted models."""
 
 import json
 import re
 import subprocess
 from pathlib import Path
 
+import pytest
 import yaml
 
-from rota.testing import Hold, Say, Usage, UseTools
+from rota.testing import Hold, Say, Usage, UseTools, eventually
 from tests.cli.processes import Rota
-from tests.coding.real import claude_env, opencode_env
-from tests.coding.support import charges, waiting
+from tests.coding.real import claude_env, codex_env, gemini_env, opencode_env
+from tests.coding.support import charges, processes_naming, waiting
+from tests.coding.vendor_server import VendorServer
 from tests.support.teams import apply, in_order
 
 EXAMPLE = Path(__file__).parents[2] / "examples/fix-with-review/team.yaml"
@@ -34,10 +36,10 @@ def verdict(action, **more):
 
 
 def test_opencode_asks_before_a_command_and_stops_at_its_allowance(
-    client, model, stack, programs, tmp_path
+    client, model, stack, programs, bare_home, tmp_path
 ):
     (folder := tmp_path / "work").mkdir()
-    env = opencode_env(programs, tmp_path / "home", model)
+    env = opencode_env(programs, bare_home, model)
     cli = {"harness": "opencode", "env": env, "model": "scripted/other", "allowance_usd": 0.2}
     work = in_order(
         use("bash", command="echo made > file", description="Make a file"),
@@ -60,7 +62,7 @@ def test_opencode_asks_before_a_command_and_stops_at_its_allowance(
     assert "task" not in model.calls[0].tools
 
 
-def test_the_example_fixes_a_repository(client, model, stack, programs, tmp_path):
+def test_the_example_fixes_a_repository(client, model, stack, programs, bare_home, tmp_path):
     def git(*arguments):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         return subprocess.check_output(["git", "-C", repository, *who, *arguments], text=True)
@@ -73,9 +75,8 @@ def test_the_example_fixes_a_repository(client, model, stack, programs, tmp_path
     git("commit", "-qm", "Start")
     team = yaml.safe_load(EXAMPLE.read_text())
     for member, env in zip(team["members"], (opencode_env, claude_env), strict=True):
-        member["cli"]["env"] = env(programs, tmp_path / member["name"], model)
-    (account := tmp_path / "builder" / ".claude.json").parent.mkdir(exist_ok=True)
-    account.write_text("{}")
+        member["cli"]["env"] = env(programs, bare_home, model)
+    (account := bare_home / ".claude.json").write_text("{}")
     (tmp_path / "team.yaml").write_text(json.dumps(team))
     code = "def add(a, b): return sum((a, b))"
     fix = f"git switch -qc fix; echo '{code}' > sums.py; git commit -qam Add"
@@ -124,3 +125,65 @@ def test_the_example_fixes_a_repository(client, model, stack, programs, tmp_path
         == model.calls[-1].text.count("Sent back.")
         == 1
     )
+
+
+@pytest.fixture(
+    params=[("codex", codex_env, "AGENTS.md"), ("gemini", gemini_env, "GEMINI.md")],
+    ids=lambda each: each[0],
+)
+def vendor(request, programs, bare_home, tmp_path):
+    harness, env, instructions = request.param
+    with VendorServer() as server:
+        cli = {"harness": harness, "env": env(programs, bare_home, server)}
+        server.member = {"name": "coder", "cli": cli, "folder": str(tmp_path)}
+        (bare_home / f".{harness}" / instructions).write_text("The user likes tabs.")
+        yield server
+
+
+def test_codex_and_gemini_work_report_and_resume(client, stack, vendor, bare_home, tmp_path):
+    vendor.member["cli"]["permissions"] = "allow"
+    vendor.replies = [
+        ("shell", "echo made > file"),
+        ("report", {"summary": "Made."}),
+        "I sent it.",
+        "It is there.",
+    ]
+    before = {path: path.read_bytes() for path in bare_home.glob(".*/**/*") if path.is_file()}
+    tasks = [
+        {"key": "a", "owner": "coder", "brief": "Make it.", "verify": "cat file", "review": "user"}
+    ]
+    run = client.start(apply(client, "lead", vendor.member, tasks=tasks), "Go")
+    first = waiting(client, run)
+    assert "Made." in first.detail and (tmp_path / "file").read_text() == "made\n"
+    client.answer(first.id, "rework", text="Is it there?")
+    second = waiting(client, run)
+
+    assert "It is there." in second.detail
+    assert [tokens for _, tokens, _ in charges(stack, run)] == [330, 110]
+    last = vendor.requests[-1]
+    assert last.count("You are coder") == last.count("I sent it.") == 1
+    assert "The user likes tabs." in last
+    assert {
+        path: path.read_bytes() for path in bare_home.glob(".*/**/*") if path.is_file()
+    } == before
+
+
+def test_codex_and_gemini_wait_for_permission_and_end_on_cancel(client, vendor, tmp_path):
+    command = f"touch made; sleep 600; echo {tmp_path}"
+    vendor.replies = [("ask", command)]
+    run = client.start(apply(client, vendor.member), "Go")
+    decision = waiting(client, run)
+    assert "touch made" in decision.detail and not (tmp_path / "made").exists()
+    client.answer(decision.id, "allow")
+    eventually((tmp_path / "made").exists, what="the command")
+    assert processes_naming(command)
+
+    client.cancel(run.id)
+    eventually(lambda: not processes_naming(command), what="the command's end")
+
+
+def test_codex_and_gemini_fail_with_their_provider(client, vendor):
+    vendor.replies = [404]
+    run = client.wait(client.start(apply(client, vendor.member), "Go").id)
+
+    assert run.status == "failed" and vendor.requests

@@ -16,6 +16,11 @@ def cache() -> Path:
     return _folder("ROTA_CACHE", "/var/cache/rota", platformdirs.user_cache_dir("rota"))
 
 
+def cli_states() -> Path:
+    """The folder for what members' coding CLIs keep, such as their sessions."""
+    return cache() / "cli-states"
+
+
 def repositories() -> Path:
     """The folder for clones and seats' worktrees. Not in the home, which no sandbox may show."""
     for_users = platformdirs.user_data_dir("rota-repositories")

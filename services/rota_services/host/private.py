@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rota_services.errors import Forbidden
-from rota_services.host.places import cache, home
+from rota_services.host.places import cache, cli_states, home
 
 _KEYS = (".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh")
 _KEY_FILES = (".netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass")
@@ -39,7 +39,8 @@ def within(path: Path, folders: Iterable[Path]) -> bool:
 
 def private_paths() -> list[Path]:
     """Rota's data and the user's keys: out of a member's reach, even inside its folder."""
-    own = (home(), cache() / "locks", cache() / "sockets", os.environ.get("ROTA_SETTINGS"), ".env")
+    cached = (cache() / "locks", cache() / "sockets", cli_states())
+    own = (home(), *cached, os.environ.get("ROTA_SETTINGS"), ".env")
     keys = map(Path.home().joinpath, (*_KEYS, *_KEY_FILES))
     return all_real(filter(None, (*own, *keys)))
 

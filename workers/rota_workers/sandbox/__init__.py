@@ -1,11 +1,11 @@
 """Confines a program to its folder and the system's programs."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rota_workers.sandbox import bubblewrap, seatbelt
-from rota_workers.sandbox.view import view_of
+from rota_workers.sandbox.view import Mount, layers_of, view_of
 
 _BACKEND = seatbelt if sys.platform == "darwin" else bubblewrap
 
@@ -24,16 +24,19 @@ def sandboxed(
     readable: Sequence[str] = (),
     hidden: Sequence[Path] = (),
     frozen: Sequence[Path] = (),
+    mounts: Mapping[Path, Mount] | None = None,
     network: bool,
 ) -> list[str] | None:
     """What to give to `Child` in place of `argv`. None where no sandbox can be had.
 
     Paths that do not exist are left out. A readable path inside a writable one stays read-only.
     Nothing in a `frozen` folder can be written, and no more of it is shown.
+    macOS has no `mounts`: there the path itself gets the access.
     """
     if why_no_sandbox():
         return None
-    return [*_BACKEND.command(view_of(writable, readable, hidden, frozen), cwd, network), *argv]
+    layers = layers_of(view_of(writable, readable, hidden, frozen), mounts or {})
+    return [*_BACKEND.command(layers, cwd, network), *argv]
 
 
 def freezing(folders: Sequence[Path]) -> list[str]:

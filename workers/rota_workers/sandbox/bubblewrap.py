@@ -17,7 +17,7 @@ from rota_services.host.files import make_folder
 from rota_services.host.places import cache
 from rota_services.settings import settings
 from rota_workers.children.running import run_to_end
-from rota_workers.sandbox.view import SYSTEM, Access, View, view_of
+from rota_workers.sandbox.view import SYSTEM, Access, Layers, layers_of, view_of
 
 log = structlog.get_logger(__name__)
 
@@ -61,7 +61,8 @@ class _Search:
             )
         except Refusal as refusal:
             return str(refusal).rstrip(".")
-        trial = run_to_end([*command(view_of([], []), "/", False), "true"], cwd="/", seconds=30)
+        bare = command(layers_of(view_of([], []), {}), "/", False)
+        trial = run_to_end([*bare, "true"], cwd="/", seconds=30)
         said = " ".join(trial.output.split()) or f"exit code {trial.code}"
         return None if trial.code == 0 else f"bubblewrap does not work here ({said})"
 
@@ -70,13 +71,13 @@ _search = _Search()
 why_missing = _search.why_missing
 
 
-def command(view: View, cwd: str, network: bool) -> list[str]:
+def command(layers: Layers, cwd: str, network: bool) -> list[str]:
     argv = [_search.program, *_base(), *(["--share-net"] if network else [])]
     sealed = ["/"]
-    for path, access in view.items():
+    for path, (source, access) in layers:
         name = str(path)
         if access is not Access.NONE:
-            argv += ["--bind" if access is Access.WRITE else "--ro-bind", name, name]
+            argv += ["--bind-try" if access is Access.WRITE else "--ro-bind-try", str(source), name]
         elif path.is_dir():
             argv += ["--tmpfs", name]
             sealed.append(name)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from rota_services.host.places import cache
-from rota_workers.sandbox.view import Access, View
+from rota_workers.sandbox.view import Access, Layers
 
 _PROGRAM = "/usr/bin/sandbox-exec"
 # Of the rules that match, the last one decides.
@@ -58,10 +58,10 @@ def freezing(folders: list[Path]) -> list[str]:
     return [_PROGRAM, *parameters, "-p", profile, "--"]
 
 
-def command(view: View, cwd: str, network: bool) -> list[str]:
+def command(layers: Layers, cwd: str, network: bool) -> list[str]:
     profile = _BASE + (_NETWORK if network else "") + _RULES[Access.WRITE].format('(param "TMP")')
     parameters = []
-    for number, (path, access) in enumerate(view.items()):
+    for number, (path, (_, access)) in enumerate(layers):
         profile += _RULES[access].format(f'(param "P{number}")')
         if access is Access.READ and path.parent == cache() / "sockets":
             profile += _SOCKETS.format(f'(param "P{number}")')

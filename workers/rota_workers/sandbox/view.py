@@ -3,9 +3,10 @@
 import functools
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
+from typing import NamedTuple
 
 import rota_services
 import rota_workers
@@ -21,8 +22,18 @@ class Access(IntEnum):
     NONE = 3
 
 
-# By real path, parents first. The longest path that matches decides.
+# By real path. The longest path that matches decides.
 View = dict[Path, Access]
+
+
+class Mount(NamedTuple):
+    """What is shown at a path, in place of what is there."""
+
+    source: Path
+    access: Access
+
+
+Layers = list[tuple[Path, Mount]]
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 GIT_ORDERS = ("config", "config.worktree", "hooks")
@@ -68,7 +79,13 @@ def view_of(
     for parent in {path.parts[:n] for path in limited for n in range(1, len(path.parts))}:
         if parent not in rules and _access(rules, parent) is Access.WRITE:
             view[Path(*parent)] = Access.WRITE
-    return dict(sorted(view.items(), key=lambda rule: rule[0].parts))
+    return view
+
+
+def layers_of(view: View, mounts: Mapping[Path, Mount]) -> Layers:
+    """Parents first, so that each lies over those before it."""
+    every = {path: Mount(path, access) for path, access in view.items()} | dict(mounts)
+    return sorted(every.items(), key=lambda layer: layer[0].parts)
 
 
 def _access(rules: dict[tuple[str, ...], Access], parts: tuple[str, ...]) -> Access:

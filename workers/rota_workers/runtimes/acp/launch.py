@@ -13,6 +13,7 @@ from rota_workers import team_command, workplace
 from rota_workers.children.environment import child_environment
 from rota_workers.guards import guards_of
 from rota_workers.runtimes.acp.presets import NO_PRESET, PRESETS
+from rota_workers.runtimes.acp.state import State
 from rota_workers.sandbox import sandboxed
 from rota_workers.skills import named_skill_folders
 from rota_workers.tools.secrets import Secrets
@@ -49,15 +50,11 @@ class Launch:
         if cli.model and preset.model_flag:
             self.argv += [preset.model_flag, cli.model]
 
-        # Without its folders, its sessions would vanish with the sandbox. And only settings that
-        # exist can be made read-only.
-        for name in (*preset.state, *preset.settings):
-            _make_if_missing(home / name)
-        writable = [*(str(home / name) for name in preset.state), *paths(cli.writable)]
+        writable = [*workplace.writable_paths(wanted), *paths(cli.writable)]
         if not Path.home().is_relative_to(home):  # It has been given a home of its own.
             writable.append(str(home))
-        read_only = (*preset.settings, *preset.settings_if_there)
-        readable = [*(str(home / name) for name in read_only), *paths(cli.readable)]
+        self.state = state = State(preset, home, wanted, writable)
+        readable = [*state.readable, *paths(cli.readable)]
         guards = guards_of(Path(folder), wanted)
         readable += [*named_skill_folders(wanted), *guards.readable()]
         readable += [*workplace.borrowed_paths(wanted), *team_command.readable(wanted)]
@@ -73,10 +70,11 @@ class Launch:
         self.confined = sandboxed(
             self.argv,
             cwd=folder,
-            writable=[*workplace.writable_paths(wanted), *writable],
+            writable=[*writable, *state.writable],
             readable=readable,
             hidden=guards.hidden_from_commands(),
             frozen=watched_places(wanted),
+            mounts=state.mounts,
             network=True,
         )
         is_free = self.confined and cli.permissions is Permissions.ALLOW
@@ -87,20 +85,6 @@ class Launch:
         found = shutil.which(name, path=self.env.get("PATH"))
         # The sandbox shows a link only as part of its folder.
         return found if not found or Path(found).parent.name == "bin" else os.path.realpath(found)
-
-
-def _make_if_missing(path: Path) -> None:
-    empty = {".json": "{}\n", ".toml": ""}.get(path.suffix)
-    try:
-        if empty is None:
-            path.mkdir(mode=0o700, parents=True)
-        else:
-            with path.open("x") as file:
-                file.write(empty)
-    except FileExistsError:
-        pass
-    except OSError as error:
-        raise Invalid(f"{path} cannot be made: {error.strerror}.") from None
 
 
 def _with_plugin(text: str, file: Path, variable: str) -> str:

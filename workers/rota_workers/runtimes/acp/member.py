@@ -26,6 +26,7 @@ from rota_workers.runtimes.acp.link import NOT_LOGGED_IN, Link
 from rota_workers.runtimes.acp.meter import Meter
 from rota_workers.runtimes.acp.presets import NO_PRESET
 from rota_workers.runtimes.acp.prompt import POLL_SECONDS, Prompt, Unruly
+from rota_workers.runtimes.acp.state import State
 from rota_workers.sandbox import why_no_sandbox
 from rota_workers.tools.secrets import Secrets
 
@@ -38,6 +39,7 @@ class CliMember:
     def __init__(self, host: Host) -> None:
         self._host, self._secrets = host, Secrets()
         self._preset = NO_PRESET
+        self._state: State | None = None
         self._child: Child | None = None
         self._link: Link | None = None
         self._started_for: object = None
@@ -87,6 +89,7 @@ class CliMember:
         stop = self._host.stop
         launch = stop.interruptible(Launch, move.cli, self._host.wanted, self._secrets)
         self._preset, self._started_for = launch.preset, (move.cli, move.tools)
+        self._state = launch.state
         if launch.confined is None:
             self._ask_to_run_unconfined(move, launch)
         with folder_lock(launch.folder) as locks:
@@ -135,7 +138,8 @@ class CliMember:
             fault, said = Fault.SETUP, f"{who} cannot be used: {error}." if link else str(error)
         elif isinstance(error, RequestError) and error.code == NOT_LOGGED_IN:
             how = f"Run `{self._preset.log_in}`" if self._preset.log_in else "Log in"
-            fault = Fault.SETUP
+            if not (self._state and self._state.login_was_replaced()):
+                fault = Fault.SETUP
             said = (
                 f"{who} is not logged in. {how} as the worker's user on {settings().machine}, "
                 "or give it a key under `cli.env`."

@@ -11,11 +11,11 @@ class Preset(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...] = ()
     package: str = ""  # On npm.
     log_in: str = ""
-    state: tuple[str, ...] = ()  # Its login and its sessions, under the home folder.
-    # These name programs that it would also run outside the sandbox, so it may only read them.
-    settings: tuple[str, ...] = ()
-    # Likewise, but not made where they are missing: an empty one could hide another.
-    settings_if_there: tuple[str, ...] = ()
+    # These four are under the home folder.
+    state: tuple[str, ...] = ()  # The folders that it writes in.
+    login: tuple[str, ...] = ()  # The user's, which it may renew.
+    main_settings: tuple[str, ...] = ()  # The user's, to read. Made empty where they are missing.
+    other_settings: tuple[str, ...] = ()  # Not made, since an empty one could hide another.
     env: dict[str, str] = {}
     asking_mode: str | None = None  # The mode in which it asks, so that `permissions` decides.
     free_mode: str | None = None  # For `permissions: allow`, if the other would hinder it.
@@ -27,9 +27,13 @@ class Preset(Struct, frozen=True, kw_only=True):
     # A file that makes it report each call, and the variable of JSON settings that loads it.
     plugin: tuple[Path, str] | None = None
 
+    @property
+    def settings(self) -> tuple[str, ...]:
+        return (*self.main_settings, *self.other_settings)
 
-def _under(folder: str, *names: str) -> tuple[str, ...]:
-    return tuple(f"{folder}/{name}" for name in names)
+
+def _under(folder: str, names: str) -> tuple[str, ...]:
+    return tuple(f"{folder}/{name}" for name in names.split())
 
 
 # It passes on no request of a subagent's, which would then wait for ever.
@@ -41,10 +45,11 @@ PRESETS = {
         package="@agentclientprotocol/claude-agent-acp",
         log_in="claude auth login",
         state=(".claude",),
-        settings=_under(".claude", "settings.json", "hooks", "commands", "agents", "skills"),
-        settings_if_there=(
+        login=_under(".claude", ".credentials.json"),
+        main_settings=_under(".claude", "settings.json hooks commands agents skills"),
+        other_settings=(
             ".claude.json",  # Its account, and also its MCP servers.
-            *_under(".claude", "CLAUDE.md", "settings.local.json", "plugins"),
+            *_under(".claude", "CLAUDE.md rules output-styles settings.local.json plugins"),
         ),
         asking_mode="default",
     ),
@@ -53,8 +58,11 @@ PRESETS = {
         package="@agentclientprotocol/codex-acp",
         log_in="codex login",
         state=(".codex",),
-        settings=_under(".codex", "config.toml", "rules", "prompts"),
-        settings_if_there=_under(".codex", "AGENTS.md", "AGENTS.override.md", "hooks.json"),
+        login=_under(".codex", "auth.json .credentials.json"),
+        main_settings=_under(".codex", "config.toml rules prompts"),
+        other_settings=_under(
+            ".codex", "AGENTS.md AGENTS.override.md hooks.json agents skills .env"
+        ),
         env={"NO_BROWSER": "1"},
         # Its own sandbox cannot start inside Rota's under root, and then no command runs unasked.
         asking_mode="read-only",
@@ -69,11 +77,13 @@ PRESETS = {
         state=tuple(
             f"{base}/opencode" for base in (".local/share", ".local/state", ".cache", ".config")
         ),
-        settings=_under(
-            ".config/opencode", "opencode.json", "plugins", "tools", "commands", "agents"
-        ),
-        settings_if_there=_under(
-            ".config/opencode", "opencode.jsonc", "config.json", "AGENTS.md", "plugin", "tool"
+        login=_under(".local/share/opencode", "auth.json mcp-auth.json"),
+        main_settings=_under(".config/opencode", "opencode.json plugins tools commands agents"),
+        other_settings=(
+            *_under(".config/opencode", "opencode.jsonc config.json AGENTS.md skills modes"),
+            *_under(".config/opencode", "plugin tool command agent skill mode"),
+            *_under(".config/opencode", "package.json package-lock.json node_modules"),
+            ".local/state/opencode/model.json",  # The model last chosen is its default.
         ),
         env={"OPENCODE_PERMISSION": json.dumps(_OPENCODE_ASKS), "OPENCODE_DISABLE_AUTOUPDATE": "1"},
         counts_last_call=True,
@@ -84,8 +94,14 @@ PRESETS = {
         package="@google/gemini-cli",
         log_in="gemini",
         state=(".gemini",),
-        settings=_under(".gemini", "settings.json", "extensions", "commands", "policies"),
-        settings_if_there=_under(".gemini", "GEMINI.md", ".env", "trustedFolders.json"),
+        login=_under(
+            ".gemini",
+            "oauth_creds.json google_accounts.json gemini-credentials.json mcp-oauth-tokens.json",
+        ),
+        main_settings=_under(".gemini", "settings.json extensions commands policies"),
+        other_settings=_under(
+            ".gemini", "GEMINI.md .env trustedFolders.json agents skills system.md"
+        ),
         # In a folder that it does not trust, it connects to no MCP server.
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
         asking_mode="default",

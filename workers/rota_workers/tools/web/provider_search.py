@@ -111,7 +111,7 @@ def provider_searcher(rules: Rules, model: str) -> Searcher | None:
     each = listed_search_fee(info.listing) if wanted and info.listing else None
     if each is None or (rates := rules.tariff(model)) is None:
         return None
-    if info.api == "chat":  # Which has no such tool, and whose extra fields are its own.
+    if info.api in ("chat", "ollama"):  # They have no such tool, and extra fields of their own.
         config = info.config.model_copy(update={"extra_body": {}})
         info = dataclasses.replace(info, api="responses", config=config)
     fee = Fee(each + rates.worst_case(_MOST_INPUT, _MOST_OUTPUT), model, _MOST_INPUT, _MOST_OUTPUT)
