@@ -20,6 +20,7 @@ from rota_services.access import identity  # noqa: E402
 from rota_services.actors import Actor, turn_actor  # noqa: E402
 from rota_services.db.schema.journal import Turn  # noqa: E402
 from rota_services.db.tx import Tx  # noqa: E402
+from rota_services.engine.moves import Claim  # noqa: E402
 from rota_services.manager import calls  # noqa: E402
 from rota_services.signals import Outbox  # noqa: E402
 from rota_services.threads import lock_thread  # noqa: E402
@@ -62,7 +63,8 @@ def tell_changes(app, response, **_):
 def call_team_tool(tx: Tx, actor: Actor, name: str, body: dict[str, Any]) -> Any:
     lock_thread(tx, tx.peek(Turn, actor.seat.turn_id).thread_id)
     tool, turn = TEAM_TOOLS[name], tx.get(Turn, actor.seat.turn_id)
-    return tx.perform(tool.perform, turn, typed(body, tool.arguments), Errands("call", None))
+    errands = Errands("call", Claim(turn.id, turn.thread_id, "", "", ""))
+    return tx.perform(tool.perform, turn, typed(body, tool.arguments), errands)
 
 
 @endpoint("POST /tools/manager/<name>")

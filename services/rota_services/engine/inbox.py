@@ -93,10 +93,17 @@ def is_woken(tx: Tx, session: Session, run: Run) -> bool:
     return any(note.wakes for note in unread(tx, session, run))
 
 
+def _background(tx: Tx, session: Session, run: Run, notes: list[Input]) -> list[str]:
+    """What a member is given unasked with each job of work."""
+    openings = [note for note in notes if note.opens_job and not note.ambient]
+    if not openings or session.purpose not in (Purpose.THREAD, Purpose.TASK):
+        return []
+    return offering.offers(tx, session, run, openings) + dating.offers(tx, run)
+
+
 def read(tx: Tx, session: Session, run: Run, notes: list[Input]) -> None:
     """Move inputs into the transcript, ahead of the session's next step."""
-    background = offering.offers(tx, session, run, notes) + dating.offers(tx, session, run, notes)
-    if background:
+    if background := _background(tx, session, run, notes):
         for text in background:
             deliver(tx, session, run, text, wakes=False, ambient=True)
         notes = [*notes, *unread(tx, session, run)[-len(background) :]]

@@ -161,6 +161,10 @@ class Claim(Struct):
     finding: Finding | None = None  # Of its last errand.
     leaving: bool = False  # The node is shutting down, and wants no further move.
 
+    def found(self, key: str) -> Finding | None:
+        """What came of the errand with this key. None if it is yet to be run."""
+        return self.finding if self.finding and self.finding.key == key else None
+
 
 class CallModel(Struct, frozen=True):
     run_id: str

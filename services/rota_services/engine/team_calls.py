@@ -16,7 +16,7 @@ def make(tx: Tx, turn: Turn, claim: Claim) -> Errand | None:
     """Answer the first open call, unless it has to wait or an errand must come first."""
     call = turn.open_calls[0]
     try:
-        errands = Errands(call.id, claim.finding)
+        errands = Errands(call.id, claim)
         if borrowed.is_lent(tx.get(Session, turn.session_id), call.name):
             if borrowed.needs_approval(tx, turn, call):
                 outside.ask_for_approval(tx, turn, call, borrowed.SENDS_FILES)

@@ -21,9 +21,9 @@ def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
     if not task.terms.verify or journal.job_of(session, run).awaiting:
         return None
     errand = Verify(f"verify {session.next_step}", task.terms.verify)
-    if claim.finding is None or claim.finding.key != errand.key:
+    if (finding := claim.found(errand.key)) is None:
         return errand
-    output, passed = storable(claim.finding.text), claim.finding.ok
+    output, passed = storable(finding.text), finding.ok
     result = ToolResult(errand.key, output, is_error=not passed)
     journal.append(tx, turn, StepKind.VERIFY, tool=errand.command, result=result)
     if passed:
@@ -31,7 +31,7 @@ def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
     task.failed_checks += 1
     turn.report, turn.yields = None, False
     journal.update_job(session, run, delivery=None)
-    if claim.finding.hopeless:
+    if finding.hopeless:
         ending.fail(tx, turn, output, final=True)
     elif task.failed_checks < MOST_CHECKS:
         inbox.deliver(tx, session, run, prompts.check_failed(errand.command, output), wakes=False)

@@ -62,10 +62,10 @@ def until_done(chore: Run, known: dict[str, Any]) -> NotYet:
 
 def advance(tx: Tx, turn: Turn, session: Session, claim: Claim) -> GitErrand | None:
     errand = _errand_of(session)
-    if claim.finding is None or claim.finding.key != errand.key:
+    if (finding := claim.found(errand.key)) is None:
         return errand
     ending.complete(tx, turn)
-    _conclude(tx, session, tx.get(Run, turn.run_id), claim.finding)
+    _conclude(tx, session, tx.get(Run, turn.run_id), finding)
     return None
 
 

@@ -22,8 +22,8 @@ def open_seat(tx: Tx, turn: Turn, session: Session, claim: Claim) -> OpenSeat | 
     if dispatch.status is not DispatchStatus.OPENING:
         return None
     assert dispatch.item_id and dispatch.repository
-    item, finding = tx.get(Item, dispatch.item_id), claim.finding
-    if finding is None or finding.key != dispatch.id:
+    item, finding = tx.get(Item, dispatch.item_id), claim.found(dispatch.id)
+    if finding is None:
         # From here on there may be something on this machine's disk, so the seat stays on it.
         node = tx.peek(Node, claim.node_id)
         turn.machine = dispatch.machine = node.host if node else turn.machine

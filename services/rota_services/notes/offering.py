@@ -1,7 +1,7 @@
 """Which members have their team's notes, and which notes they are given with a job."""
 
 from rota_services.db.schema.board import Task
-from rota_services.db.schema.journal import Input, Purpose, Session
+from rota_services.db.schema.journal import Input, Session
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
 from rota_services.engine import prompts
@@ -16,11 +16,8 @@ def remembers(team: Roster, seat: Seat) -> bool:
     return team.charter.memory and not seat.profile.guest
 
 
-def offers(tx: Tx, session: Session, run: Run, reading: list[Input]) -> list[str]:
-    """For a session that is about to read these inputs. None that its transcript still has."""
-    openings = [each for each in reading if each.opens_job and not each.ambient]
-    if not openings or session.purpose not in (Purpose.THREAD, Purpose.TASK):
-        return []
+def offers(tx: Tx, session: Session, run: Run, openings: list[Input]) -> list[str]:
+    """For the job that these inputs open. None that its transcript still has."""
     team = roster(tx, run.team_id)
     seat = team.seats.get(session.agent_id)
     if not (seat and remembers(team, seat)):

@@ -12,7 +12,7 @@ from rota_services.db.schema.board import Task
 from rota_services.db.schema.journal import Turn
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import T, Tx
-from rota_services.engine.moves import Errand, Finding
+from rota_services.engine.moves import Claim, Errand, Finding
 from rota_services.errors import Invalid
 from rota_services.guests.scopes import sight_of_member
 from rota_services.models.calls import Tool
@@ -40,15 +40,15 @@ class Errands(NamedTuple):
     """How a tool gets work done on its member's disk."""
 
     key: str
-    finding: Finding | None
+    claim: Claim
 
     def outcome(self, errand: Errand) -> Finding:
         """Call it before changing anything: the first time, it sends the node off on the errand."""
-        if self.finding is None or self.finding.key != errand.key:
+        if (finding := self.claim.found(errand.key)) is None:
             raise NeedsErrand(errand)
-        if not self.finding.ok:
-            raise Invalid(storable(self.finding.text))
-        return self.finding
+        if not finding.ok:
+            raise Invalid(storable(finding.text))
+        return finding
 
 
 @dataclass(frozen=True)
