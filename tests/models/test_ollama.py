@@ -51,9 +51,9 @@ def filler(tokens):
 
 @pytest.mark.xdist_group("small model")
 @pytest.mark.timeout(900)  # With an empty cache, it downloads the model.
-def test_a_real_ollama_uses_tools_and_never_cuts_a_prompt(ollama, configure):
-    def say(*messages, tools=(), limit=100):
-        request = Request(MODEL, "You help.", list(messages), tools, limit, temperature=0)
+def test_a_real_ollama_uses_tools_and_never_cuts_a_prompt(ollama, configure, monkeypatch):
+    def say(*messages, tools=(), limit=100, **more):
+        request = Request(MODEL, "You help.", list(messages), tools, limit, temperature=0, **more)
         return call_model(request, lambda text: None, Progress())
 
     question = UserMessage("What is the weather in Paris?")
@@ -63,6 +63,12 @@ def test_a_real_ollama_uses_tools_and_never_cuts_a_prompt(ollama, configure):
     result = ToolResult(call.id, "Sunny, 31 degrees")
     answer = say(question, AssistantMessage(reply, MODEL), result, tools=(WEATHER,))
     assert "31" in answer.result.text
+
+    # This model can neither see nor think.
+    monkeypatch.setattr(images, "encoded", lambda image: image.id)
+    shown = UserMessage("Look.", images=(Stored("YWJj", 3, "", "image/png"),))
+    told = UserMessage(f"Look.\n{images.UNSEEN}")
+    assert say(shown, limit=1, effort="low").usage == say(told, limit=1).usage
 
     story = "Write a long story about a fox."
     at_limit = say(UserMessage(story), limit=5)

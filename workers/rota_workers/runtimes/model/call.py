@@ -23,6 +23,7 @@ from rota_workers.runtimes.model.exchange import Broken, Response, Stalled, WebP
 from rota_workers.runtimes.model.history import for_the_wire, from_the_wire
 from rota_workers.runtimes.model.messages import MessagesDraft
 from rota_workers.runtimes.model.ollama import OllamaDraft
+from rota_workers.runtimes.model.ollama_abilities import THINKING, VISION, lacking
 from rota_workers.runtimes.model.responses import ResponsesDraft
 
 MOST_REPLY_BYTES = 8 * 1024 * 1024
@@ -61,8 +62,12 @@ def call_model(
         endpoint = endpoint_of(own) if own else endpoint_for(request.model)
     except Invalid as error:
         return Outcome(Failure(Fault.SETUP, storable(str(error))), accepted=False)
-    if images.images_of(request):
-        if endpoint.info.config.images and not endpoint.info.small:
+    info, has_images = endpoint.info, bool(images.images_of(request))
+    lacks = lacking(endpoint) if info.api == "ollama" and (has_images or request.effort) else ()
+    if THINKING in lacks:
+        request = msgspec.structs.replace(request, effort=None)
+    if has_images:
+        if info.config.images and not info.small and VISION not in lacks:
             newest = images.keeping(request, images.MOST, images.TOO_OLD)
             outcome = Attempt(newest, endpoint, on_text, progress).run()
             if not images.may_be_why(outcome, request.model):
