@@ -5,6 +5,7 @@ import ast
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from bench import report, rig
@@ -37,7 +38,7 @@ def measure(name: str) -> tuple[str, bool]:
         done = subprocess.run([sys.executable, *words, *saving], stdout=subprocess.PIPE, text=True)
         if samples.exists():
             subprocess.run(["uv", "run", "-q", HERE / "chart.py", samples, CHART], check=True)
-    about = ast.get_docstring(ast.parse((HERE / f"{name}.py").read_text()))
+    about = ast.get_docstring(ast.parse(Path(find_spec(f"bench.{name}").origin).read_text()))
     verdict = "**failed, or missed a limit**" if done.returncode else "passed"
     figures = done.stdout.replace(f"{report.machine()}\n", "").strip()
     part = f"## {name}\n\n{about}\n\n`python {' '.join(words)}` {verdict}:\n\n{figures}\n\n"

@@ -1,0 +1,63 @@
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from bench import report, rig, scale
+from bench.scale.comparing import CALL_COLUMNS, MISSED, Comparison
+from bench.scale.jobs import JOBS, runs
+from bench.scale.measuring import Sample, measure
+from bench.scale.stage import REPLY, Job, Stage
+from bench.stored_history import multiply
+
+MOST_GROWTH = 15  # For ten times the job: linear, and room for noise.
+MOST_DRAG = 3  # For the same job in a full database.
+
+
+def store_steps(stage: Stage, steps: int) -> None:
+    """As copies of a run of 20 tool calls, spread over 100 teams."""
+    run = runs.turn_of_tool_calls(stage, 20)
+    stage.script(lead=REPLY)
+    said = stage.finish(stage.client.chat(run.team_id, "And now?"))
+    copies = round(steps / len(stage.client.steps(run.id)) / 0.98)  # The rest are chat's.
+    multiply(stage.cluster.postgres.url, run.team_id, run.id, said.id, 100, copies)
+
+
+def compare(stage: Stage, jobs: list[Job], steps: int) -> Iterator[Comparison]:
+    def alone(job: Job, size: int, repeats: int = 3) -> Sample:
+        sample = measure(stage, job, size, repeats)
+        stage.clear()
+        return sample
+
+    usual = {}
+    for job in jobs:
+        alone(job, job.usual, repeats=1)  # The first time, code is imported and queries planned.
+        usual[job], large = alone(job, job.usual), alone(job, job.usual * 10)
+        title = f"{job.usual:,}; {job.usual * 10:,} {job.title}"
+        yield Comparison(title, usual[job], large, MOST_GROWTH)
+    if steps:
+        store_steps(stage, steps)
+        for job in (job for job in jobs if not job.reads_everything):
+            title = f"{job.usual:,} {job.title}, among few; {steps:,} steps"
+            yield Comparison(title, usual[job], measure(stage, job, job.usual), MOST_DRAG)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.scale", description=scale.__doc__)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--steps", type=int, default=1_000_000, help="stored for the last rows")
+    parser.add_argument("--calls", action="store_true", help="also list each call, with its CPU")
+    options = parser.parse_args()
+    rig.prepare()
+    with ExitStack() as servers:
+        found = list(compare(Stage(servers), [JOBS[name] for name in options.jobs], options.steps))
+    rows = [each.row() for each in found]
+    print(report.table(found[0].columns, rows))
+    if options.calls:
+        calls = (row for each in found for row in each.row_for_each_call())
+        print(f"\n{report.table(CALL_COLUMNS, calls)}")
+    sys.exit(any(MISSED in cell for row in rows for cell in row))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""Each place where people talk with members."""
+
+from bench.scale.jobs.runs import reads_of
+from bench.scale.stage import REPLY, SENTENCE, Job, Stage, Uses
+from rota.testing import Say
+from tests.support.teams import apply
+
+
+def chat(stage: Stage, messages: int) -> Uses:
+    client, team = stage.client, apply(stage.client, "lead")
+    stage.script(lead=REPLY)
+    last = [stage.finish(client.chat(team, f"And {n}?")) for n in range(messages)][-1]
+    return lambda via: [
+        *reads_of(stage, last)(via),
+        via.rest(f"/api/teams/{team}/chat"),
+        via.rpc("teams.chat.history", team_id=team),
+        via.client(client.conversations.messages, team, "lead", last.thread_id),
+        via.command("chat", team, "One more?"),
+        via.page(f"/teams/{team}"),
+    ]
+
+
+def conversations(stage: Stage, count: int) -> Uses:
+    client, team = stage.client, apply(stage.client, "lead")
+    stage.script(lead=REPLY)
+    for n in range(count):
+        client.members.send(team, "lead", "Hello", client.conversations.open(team, f"Talk {n}"))
+    return lambda via: [
+        via.rest(f"/api/teams/{team}/conversations"),
+        via.rest(f"/api/teams/{team}/detail"),
+        via.client(client.conversations.all, team),
+        via.page(f"/teams/{team}"),
+    ]
+
+
+def assistant(stage: Stage, messages: int) -> Uses:
+    stage.model.script = lambda call: Say(REPLY)
+    talk = stage.client.assistant.open("Prices").id
+    for n in range(messages):
+        stage.finish(stage.client.assistant.send(talk, f"And {n}?"))
+    return lambda via: [
+        via.rest(f"/api/spaces/default/conversations/{talk}"),
+        via.client(stage.client.assistant.get, talk),
+    ]
+
+
+def manager(stage: Stage, messages: int) -> Uses:
+    stage.script(Manager=REPLY)
+    for n in range(messages):
+        stage.finish(stage.client.manage(f"And {n}?"))
+    return lambda via: [
+        via.rest("/api/manager/chat"),
+        via.client(stage.client.manager_history),
+        via.command("manage", "One more?"),
+    ]
+
+
+def completion(stage: Stage, messages: int) -> Uses:
+    stage.script(lead=REPLY)
+    roles = ("user", "assistant")
+    said = [{"role": roles[n % 2], "content": f"{n}. {SENTENCE}"} for n in range(messages + 1)]
+    asked = {"model": apply(stage.client, "lead"), "messages": said}
+    stage.client.request("POST", "/v1/chat/completions", asked)
+    return lambda via: [via.rest("/v1/chat/completions", asked | {"stream": True})]
+
+
+JOBS = {
+    "chat": Job("messages in a chat", 20, chat),
+    "conversations": Job("conversations of a team", 10, conversations),
+    "assistant": Job("messages to a space's assistant", 10, assistant),
+    "manager": Job("messages to the Manager", 10, manager),
+    "completion": Job("messages in a chat completion", 20, completion),
+}

@@ -1,0 +1,103 @@
+"""Team files, and a space's many teams, agents and templates."""
+
+import json
+
+import yaml
+
+from bench.scale.interfaces import Interfaces, Use
+from bench.scale.stage import REPLY, Job, Stage, Uses
+from tests.support.teams import apply
+
+
+def _team_file(name: str, members: int, tasks: int = 0) -> str:
+    listed = [{"name": f"m{n}", "instructions": f"{n}. {REPLY}"} for n in range(members)]
+    plan = [
+        {"key": f"t{n}", "owner": f"m{n % members}", "brief": "Go", "after": [f"t{n // 2}"][:n]}
+        for n in range(tasks)
+    ]
+    return yaml.safe_dump({"name": name, "members": listed, "tasks": plan})
+
+
+def team_file(stage: Stage, members: int) -> Uses:
+    """Its plan has five tasks for each member."""
+    client, source = stage.client, _team_file("large", members, 5 * members)
+    team = client.apply(source).id
+
+    def uses(via: Interfaces) -> list[Use]:
+        (file := stage.new_folder() / "team.yaml").write_text(source)
+        return [
+            via.rest(f"/api/teams/{team}/detail"),
+            via.rest(f"/api/teams/{team}/members/m1", {"duty": "Check prices"}, "PATCH"),
+            via.rpc("teams.get", team_id=team),
+            via.client(client.apply, source),
+            via.command("apply", file),
+            *(via.page(f"/teams/{team}/{tab}") for tab in ("members", "settings")),
+        ]
+
+    return uses
+
+
+def teams(stage: Stage, count: int) -> Uses:
+    """One agent is in them all."""
+    shared = stage.client.install_app("shared")
+    for _ in range(count):
+        stage.client.members.add(apply(stage.client, "lead", "ann"), shared)
+    return lambda via: [
+        *(via.rest(path) for path in ("/api/teams", "/api/apps", "/v1/models")),
+        via.rpc("teams.list"),
+        via.rpc("agents.teams", agent_id=shared),
+        via.mcp("list_teams"),
+        via.client(stage.client.teams),
+        via.command("team", "list"),
+        *(via.page(path) for path in ("/", "/teams")),
+    ]
+
+
+def agents(stage: Stage, count: int) -> Uses:
+    """Each has a folder, which no other team may work in, and leads a team."""
+    shared = stage.client.agents
+    for name in (f"agent-{n}" for n in range(count)):
+        shared.join(shared.add(str(stage.new_folder()), id=name).id, name, new_team=True)
+    return lambda via: [
+        via.rest("/api/agents"),
+        via.client(shared.all),
+        via.client(shared.set, "agent-0", instructions=REPLY),
+        via.command("agents", "list"),
+        via.page("/teams/agent-0/members"),
+    ]
+
+
+def project(stage: Stage, count: int) -> Uses:
+    root = stage.new_folder()
+    texts = {".aiteam/project.yaml": "kind: Project\nspec: {main_agent: cook-0}\n"}
+    for n in range(count):
+        agent = {"kind": "Agent", "spec": {"prompts": {"system": ["prompt.md"]}}}
+        texts[f"agents/cook-{n}/.aiteam/agent.yaml"] = json.dumps(agent)
+        texts[f"agents/cook-{n}/.aiteam/prompt.md"] = REPLY
+    for name, text in texts.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    Interfaces(stage.cluster).command("agents", "import", root, "--confirm").make()
+    return lambda via: [via.command("agents", "import", root)]
+
+
+def templates(stage: Stage, count: int) -> Uses:
+    for n in range(count):
+        stage.client.save_template(_team_file(f"template-{n}", members=4))
+    return lambda via: [
+        via.rest("/api/templates"),
+        via.rpc("teams.list_templates"),
+        via.mcp("list_teams"),
+        via.client(stage.client.get_template, "template-0"),
+        via.command("templates", "list"),
+        via.page("/"),
+    ]
+
+
+JOBS = {
+    "team_file": Job("members in a team file", 20, team_file),
+    "teams": Job("teams of a space", 20, teams, reads_everything=True),
+    "agents": Job("shared agents", 20, agents),
+    "project": Job("agents of an imported project", 20, project),
+    "templates": Job("templates", 20, templates, reads_everything=True),
+}

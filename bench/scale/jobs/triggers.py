@@ -1,0 +1,71 @@
+"""Many triggers, and many firings of one. `bench.schedules` times how late a schedule fires."""
+
+import time
+
+from bench import rig
+from bench.scale.stage import REPLY, Job, Stage, Uses
+from rota.testing import eventually
+from tests.support.teams import apply
+from tests.triggers.support import Trigger, webhook
+
+
+def _reads_of(stage: Stage, team: str, trigger: str) -> Uses:
+    return lambda via: [
+        via.rest(f"/api/teams/{team}/triggers"),
+        via.rest(f"/api/teams/{team}/triggers/{trigger}/firings"),
+        via.client(stage.client.triggers.firings, team, trigger),
+        via.client(stage.client.triggers.set, team, trigger, enabled=True),
+        via.command("triggers", team, trigger),
+        via.page(f"/teams/{team}/triggers"),
+        via.page(f"/teams/{team}/triggers?trigger={trigger}"),
+    ]
+
+
+def _await_runs(stage: Stage, trigger: Trigger, firings: int) -> Uses:
+    ended = """SELECT count(*) FROM firings JOIN runs ON runs.id = run_id
+        WHERE trigger_id = %s AND runs.status = 'completed'"""
+    eventually(lambda: stage.cluster.sql(ended, trigger.id)[0][0] >= firings)
+    return _reads_of(stage, trigger.team, trigger.id)
+
+
+def triggers(stage: Stage, count: int) -> Uses:
+    team = apply(stage.client, "lead", goal="Keep watch")
+    for n in range(count // 2):
+        stage.client.triggers.add(team, "schedule", {"cron": f"{n % 60} 9 29 2 *"})
+        last = webhook(stage.cluster, team)
+    return _reads_of(stage, team, last.id)
+
+
+def _deliveries(stage: Stage, count: int, overlap: str) -> Uses:
+    stage.script(lead=REPLY)
+    trigger = webhook(stage.cluster, overlap=overlap)
+    for n in range(count):
+        if (answer := trigger.deliver({"issue": n, "title": REPLY}))[0] >= 300:
+            raise rig.Failed(f"a delivery was refused: {answer}")
+    return _await_runs(stage, trigger, count)
+
+
+def firings(stage: Stage, count: int) -> Uses:
+    return _deliveries(stage, count, "each")
+
+
+def merged(stage: Stage, count: int) -> Uses:
+    return _deliveries(stage, count, "merge")
+
+
+def changed_files(stage: Stage, count: int) -> Uses:
+    stage.script(lead=REPLY)
+    folder = stage.new_folder()
+    trigger = Trigger(stage.cluster, "file", {"folder": str(folder)})
+    time.sleep(0.3)  # A file from within the clocks' doubt of the save might count as older.
+    for n in range(count):
+        (folder / f"{n}.txt").write_text(REPLY)
+    return _await_runs(stage, trigger, count)
+
+
+JOBS = {
+    "triggers": Job("triggers of a team", 10, triggers),
+    "firings": Job("firings with a run each", 20, firings),
+    "merged": Job("firings that are merged", 20, merged),
+    "changed_files": Job("changed files", 10, changed_files),
+}
