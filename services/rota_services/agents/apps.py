@@ -19,7 +19,7 @@ DEFAULT_TOOLS = ("files", "web")  # Neither reads or runs anything on a machine.
 _APPS = Statement(f"""
     SELECT CAST(json_agg(page) AS text) FROM (SELECT * FROM agents a
     WHERE {IN_LISTED_SPACES}
-    AND NOT EXISTS (SELECT FROM teams WHERE teams.id = a.made_for AND hidden)
+    AND (SELECT hidden FROM teams WHERE id = a.made_for) IS NOT TRUE
     AND :installed = (made_for IS NULL OR EXISTS (
         SELECT FROM members WHERE team_id = a.made_for AND agent_id = a.id))
     ORDER BY made_for IS NOT NULL, created_at, id OFFSET :after LIMIT :limit) page

@@ -1,7 +1,5 @@
 """Finding shared agents. A team's private agents are reached only through that team."""
 
-from pathlib import PurePosixPath
-
 import sqlalchemy as sa
 from msgspec import Struct
 
@@ -23,14 +21,26 @@ _LOCK = Query(
 )
 _SEATS = Statement("""
     SELECT agent_id, CAST(team_id AS text), teams.name, members.name, disbanded_at IS NOT NULL
-    FROM members JOIN teams ON teams.id = team_id
+    FROM members, LATERAL (SELECT * FROM teams WHERE id = team_id LIMIT 1) teams
     WHERE members.space_id = :space_id AND agent_id = ANY(CAST(:ids AS text[])) ORDER BY joined_at
 """)
-_FOLDERS = Statement("""
-    SELECT teams.name, members.name, profile->>'folder', profile->>'machine'
-    FROM members JOIN teams ON teams.id = team_id
-    JOIN agents ON agents.space_id = members.space_id AND agents.id = agent_id
-    WHERE members.space_id = :space_id AND disbanded_at IS NULL AND profile->>'folder' IS NOT NULL
+_NAMES = "array_remove(array_remove(string_to_array({}, '/'), ''), '.')"
+# Two folders overlap if the names of one begin those of the other. `OFFSET 0` fixes the order of
+# the work: each profile is parsed once, and only the seats of those that overlap are looked up.
+_IN_OVERLAPPING_FOLDERS = Statement(f"""
+    SELECT teams.name, members.name, folder
+    FROM (
+        SELECT id, profile ->> 'machine' AS machine, folder FROM (
+            SELECT id, profile, profile ->> 'folder' AS folder FROM agents
+            WHERE space_id = :space_id OFFSET 0) a,
+            {_NAMES.format("folder")} theirs, {_NAMES.format("CAST(:folder AS text)")} own
+        WHERE folder IS NOT NULL AND theirs[1:cardinality(own)] = own[1:cardinality(theirs)]
+        OFFSET 0) overlapping,
+        LATERAL (SELECT * FROM members
+            WHERE space_id = :space_id AND agent_id = overlapping.id OFFSET 0) members,
+        LATERAL (SELECT * FROM teams WHERE id = team_id LIMIT 1) teams
+    -- A member that names no machine can run on any.
+    WHERE coalesce(machine = :machine, true) AND disbanded_at IS NULL
     AND CAST(team_id AS text) <> :but_team ORDER BY joined_at
 """)
 
@@ -85,11 +95,8 @@ def neighbours(tx: Tx, agent: Agent, but_team: str | None) -> list[Neighbour]:
     """Members of active teams, itself included, whose folder is, holds or lies in the agent's."""
     if not agent.profile.folder:
         return []
-    own, found = PurePosixPath(agent.profile.folder), []
-    rows = tx.execute(_FOLDERS, space_id=agent.space_id, but_team=but_team or "")
-    for team_name, member, folder, machine in rows:
-        # A member that names no machine can run on any.
-        elsewhere = machine and agent.profile.machine and machine != agent.profile.machine
-        if not elsewhere and (own.is_relative_to(folder) or own in PurePosixPath(folder).parents):
-            found.append(Neighbour(team_name, member, folder))
-    return found
+    place = {"folder": agent.profile.folder, "machine": agent.profile.machine}
+    rows = tx.execute(
+        _IN_OVERLAPPING_FOLDERS, space_id=agent.space_id, but_team=but_team or "", **place
+    )
+    return [Neighbour(*row) for row in rows]

@@ -12,7 +12,7 @@ _BY_OWNERS = Statement("""
     SELECT CAST(i.team_id AS text), CAST(owner AS text), count(*),
         (array_agg(i.key ORDER BY changed_at DESC))[1],
         t.status = 'failed' OR (t.status = 'in_progress' AND blocker IS NOT NULL) AS blocked
-    FROM items i JOIN tasks t USING (id)
+    FROM items i, LATERAL (SELECT * FROM tasks WHERE id = i.id LIMIT 1) t
     WHERE i.team_id = ANY(CAST(:ids AS uuid[]))
     AND t.status NOT IN ('completed', 'skipped', 'cancelled')
     GROUP BY i.team_id, 2, blocked ORDER BY blocked, max(changed_at)

@@ -17,7 +17,8 @@ _STANDINGS = """
     SELECT CAST(json_agg(found) AS text) FROM (
         SELECT i.key, changed_at, changed_by, fields, owner, gate, decided, builders, codex_runs,
             stage, status, blocker, limit_usd, spent_usd {}
-        FROM items i JOIN tasks t USING (id) JOIN budgets b ON b.id = budget_id
+        FROM items i, LATERAL (SELECT * FROM tasks WHERE id = i.id LIMIT 1) t,
+            LATERAL (SELECT * FROM budgets WHERE id = budget_id LIMIT 1) b
         WHERE {} ORDER BY t.created_at, serial) found
 """
 _ALL = Statement(_STANDINGS.format("", "i.team_id = :team_id"))

@@ -28,7 +28,7 @@ _BY_NAME = Statement(f"""
     AND disbanded_at IS NULL AND NOT hidden
 """)
 _OF_AGENT = Statement(f"""
-    SELECT {_COLUMNS} FROM members JOIN teams ON teams.id = team_id
+    SELECT {_COLUMNS} FROM members, LATERAL (SELECT * FROM teams WHERE id = team_id LIMIT 1) teams
     WHERE members.space_id = :space_id AND agent_id = :agent_id AND NOT hidden
     ORDER BY created_at
 """)

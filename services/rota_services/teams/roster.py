@@ -22,8 +22,9 @@ _READ = Statement(f"""
     SELECT
         (SELECT CAST(json_agg(t) AS text) FROM teams t WHERE id = wanted),
         (SELECT CAST(json_agg(m ORDER BY position) AS text) FROM members m WHERE team_id = wanted),
-        (SELECT CAST(json_agg(a) AS text) FROM members m JOIN agents a
-            ON a.space_id = m.space_id AND a.id = m.agent_id WHERE team_id = wanted),
+        (SELECT CAST(json_agg(a) AS text) FROM members m, LATERAL (
+            SELECT * FROM agents WHERE space_id = m.space_id AND id = m.agent_id LIMIT 1) a
+            WHERE team_id = wanted),
         {rules.REVISION.format(space_id="(SELECT space_id FROM teams WHERE id = wanted)")}
     FROM unnest(CAST(:ids AS uuid[])) AS wanted
 """)
