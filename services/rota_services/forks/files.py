@@ -126,9 +126,14 @@ class ReusedFiles:
 
     @cached_property
     def _old(self) -> dict[int, ThreadFile]:
-        old = self._tx.peek(Run, self._fork.run_id)
-        found = self._tx.read(_FILES, run_id=old.id, thread_id=old.thread_id) if old else []
-        return {file.version: file for file in found}
+        tx, key = self._tx, (_FILES, self._fork.run_id)
+        files: dict[int, ThreadFile] = tx.memo.get(key, {})
+        if key not in tx.memo and (old := tx.peek(Run, self._fork.run_id)):
+            found = tx.read(_FILES, run_id=old.id, thread_id=old.thread_id)
+            files = {file.version: file for file in found}
+            if old.ended_at:  # It writes no more, so the sessions of one commit can share these.
+                tx.memo[key] = files
+        return files
 
     @cached_property
     def _own(self) -> defaultdict[str, list[ThreadFile]]:

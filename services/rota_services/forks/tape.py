@@ -21,7 +21,7 @@ _STEPS = Query(
     Step,
     sa.select(Step.table)
     .where(sa.text("session_id = :session_id AND index > :after"))
-    .where(sa.text("turn_id IN (SELECT id FROM turns WHERE run_id = :run_id)"))
+    .where(sa.text("(SELECT run_id FROM turns WHERE id = turn_id) = :run_id"))
     .order_by(Step.table.c.index),
 )
 _INPUTS = Query(
@@ -29,7 +29,8 @@ _INPUTS = Query(
 )
 _STEP = matching(Step, ("session_id", "index"), ())
 _MESSAGES = matching(Message, ("thread_id", "task_id"), ())
-_ARTIFACTS = matching(Artifact, ("run_id",), ())
+_ARTIFACTS_OF_TASK = matching(Artifact, ("task_id",), ())
+_ARTIFACTS_OF_NO_TASK = matching(Artifact, ("run_id",), ("task_id",))
 
 
 class Tape:
@@ -90,8 +91,11 @@ class Tape:
         """What the old session next handed in."""
         old = pairing.old_task(self._tx, self._run, self._session.task_id)
         since = self.steps[0 if last_attempt else max(0, self._at - 1)].created_at
-        found = self._tx.read(_ARTIFACTS, run_id=self._fork.run_id)
-        own = [a for a in found if a.task_id == (old.id if old else None) and a.created_at >= since]
+        if old:
+            found = self._tx.read(_ARTIFACTS_OF_TASK, task_id=old.id)
+        else:
+            found = self._tx.read(_ARTIFACTS_OF_NO_TASK, run_id=self._fork.run_id)
+        own = [a for a in found if a.run_id == self._fork.run_id and a.created_at >= since]
         when = (max if last_attempt else min)((each.created_at for each in own), default=None)
         return [each for each in own if each.created_at == when]
 

@@ -106,6 +106,7 @@ def _apply(
     check_host_access(actor, old, spec)
 
     team = tx.get(Team, before.id) if before else editing.new_team(tx, space_id, spec.name)
+    editing.load_agents(tx, space_id, before.seats if before else ())
     agents = {member.name: _agent_for(tx, actor, team, before, member) for member in spec.members}
     if len({agent.id for agent in agents.values()}) < len(agents):
         raise Invalid("Two members name the same `agent`; an agent has one seat in a team.")

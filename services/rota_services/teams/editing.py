@@ -1,10 +1,14 @@
 """The changes that any edit of a team is made of. The caller holds the team's lock."""
 
+from collections.abc import Iterable
 from typing import Any
+
+import sqlalchemy as sa
 
 from rota_services.db.rows import new_id
 from rota_services.db.schema.organisation import Agent, AgentRevision, Member, Profile, Team
 from rota_services.db.schema.work import Thread, ThreadKind
+from rota_services.db.statements import Query, any_of
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Forbidden, Invalid
 from rota_services.events import emit_in
@@ -13,6 +17,13 @@ from rota_services.teams.spec_parts import RESERVED_NAMES
 
 LONGEST_NAME = 120
 _MOST_MEMBERS = 200
+_agents = Agent.table.c
+_AGENTS = Query(
+    Agent,
+    sa.select(Agent.table).where(
+        _agents.space_id == sa.bindparam("space_id"), any_of(_agents.id, "ids")
+    ),
+)
 
 
 def new_team(
@@ -61,6 +72,12 @@ def free_name(tx: Tx, space_id: str, name: str, *, own: str = "", numbered: bool
 def find_agent(tx: Tx, space_id: str, agent_id: str) -> Agent | None:
     known = tx.tracked(Agent, (space_id, agent_id))
     return known or next(iter(tx.find(Agent, space_id=space_id, id=agent_id)), None)
+
+
+def load_agents(tx: Tx, space_id: str, agent_ids: Iterable[str]) -> None:
+    """In one query, so that `find_agent` needs none for these."""
+    if missing := [each for each in agent_ids if not tx.tracked(Agent, (space_id, each))]:
+        tx.load(_AGENTS, space_id=space_id, ids=missing)
 
 
 def shared_agent(tx: Tx, space_id: str, agent_id: str, profile: Profile | None = None) -> Agent:
@@ -156,5 +173,6 @@ def save(tx: Tx, team: Team) -> Roster:
     )
     team.revision, team.updated_at = team.revision + 1, tx.now
     members = sorted(tx.find(Member, team_id=team.id), key=lambda member: member.position)
+    load_agents(tx, team.space_id, (member.agent_id for member in members))
     agents = [find_agent(tx, team.space_id, member.agent_id) for member in members]
     return assemble(tx, team, members, list(filter(None, agents)))

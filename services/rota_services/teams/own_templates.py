@@ -7,6 +7,7 @@ from msgspec import Struct
 from rota_services.actors import Actor, Right
 from rota_services.budgets import shared
 from rota_services.db.schema.organisation import Template as Stored
+from rota_services.db.statements import Statement
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
 from rota_services.spaces import find_space
@@ -19,6 +20,7 @@ from rota_services.teams.roster import Roster
 from rota_services.teams.templates import Template, built_in, find_template, look_up_template
 
 MOST_TEMPLATES = 200
+_COUNT = Statement("SELECT count(*) FROM templates WHERE space_id = :space_id")
 
 
 class Change(Struct):
@@ -44,12 +46,11 @@ def save_template(tx: Tx, actor: Actor, source: str, file_name: str) -> Change:
     host_access.anchor_paths(spec, None)
     check_host_access(actor, None, spec)  # Or an operator who runs it would lend it their rights.
     team = _update_team(tx, actor, space_id, name, template)
-    rows = {row.name: row for row in tx.find(Stored, space_id=space_id)}
-    if row := rows.get(name):
+    for row in tx.find(Stored, space_id=space_id, name=name):
         action = "unchanged" if row.source == source else "updated"
         row.source, row.file_name, row.updated_at = source, file_name, tx.now
         return Change(name, action, team)
-    if len(rows) >= MOST_TEMPLATES:
+    if tx.execute(_COUNT, space_id=space_id)[0][0] >= MOST_TEMPLATES:
         raise Invalid(f"A space may keep {MOST_TEMPLATES} templates at most. Remove one first.")
     tx.add(
         Stored(space_id=space_id, name=name, file_name=file_name, source=source, updated_at=tx.now)

@@ -24,6 +24,7 @@ from rota_services.teams.toml_templates import is_toml, parse_toml
 _FOLDER = resources.files("rota_services.teams")
 _PLACEHOLDER = re.compile(r"\{(goal|team_name|leader)\}")
 _ANY_GOAL = "the goal that you are given"
+_LARGE = 20_000  # Characters.
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,11 @@ class Template:
             raise Invalid(f"The team's {explain(error.errors()[0])}.") from None
 
 
+# A list would otherwise parse each of a space's templates, every time. As with the built-in
+# ones, copy a spec before changing it.
+_remembered = functools.lru_cache(maxsize=500)(Template.parse)
+
+
 def fill(text: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda found: values[found[1]], text)
 
@@ -78,7 +84,8 @@ def available(tx: Tx, actor: Actor) -> dict[str, Template]:
     found = {each.spec.name: each for each in filter(None, map(built_in, _sources()))}
     for row in tx.find(Stored, space_id=find_space(tx, actor, None).id):
         with contextlib.suppress(Invalid):
-            found[row.name] = Template.parse(row.source, row.file_name)
+            parse = _remembered if len(row.source) < _LARGE else Template.parse
+            found[row.name] = parse(row.source, row.file_name)
     return dict(sorted(found.items()))
 
 
