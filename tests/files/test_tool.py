@@ -1,7 +1,12 @@
 import re
 import threading
+from contextlib import closing
 
 from rota.testing import Hold, Say, UseTools, delegate
+from rota_services.db.database import Database
+from rota_services.db.schema.work import Run
+from rota_services.files import thread_files
+from rota_services.threads import lock_thread
 from tests.files.support import edit, files, last_run, read, stored, team_with_files, write
 from tests.support.teams import apply, by_member, first_then, in_order, said_by
 from tests.tools.support import PLAIN, team_with, use
@@ -181,3 +186,21 @@ def test_a_command_that_was_overtaken_saves_nothing(client, model):
     saved = [n for n, text in zip("ab", results, strict=True) if "None of that" not in text]
     kept = stored(client, run)
     assert saved and sorted(kept.pop("log").decode().split()) == saved == list(kept)
+
+
+def test_a_change_is_overtaken_by_one_that_is_committed_with_it(client, stack):
+    run = client.wait(client.start(apply(client, "lead"), "Go", files={"a": "1", "b": "2"}).id)
+
+    def two_steps(tx):
+        row = tx.peek(Run, run.id)
+        lock_thread(tx, row.thread_id)
+        a, b = thread_files.listing(tx, row.thread_id)
+        thread_files.write(tx, row, None, "a", b.content)
+        thread_files.write(tx, row, None, "new", b.content)
+        read = {"a": a.version, "b": b.version, "new": thread_files.ABSENT}
+        changed = thread_files.changed_since(tx, row.thread_id, read)
+        tx.discard()
+        return changed
+
+    with closing(Database(stack.postgres.url, send=lambda outbox: None)) as database:
+        assert database.do(two_steps) == ["a", "new"]

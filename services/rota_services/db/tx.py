@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import msgspec
 
@@ -121,6 +121,13 @@ class Tx:
 
     def all_tracked(self, cls: type[R]) -> list[R]:
         return list(self._rows[cls].values())
+
+    def added(self, cls: type[R]) -> list[R]:
+        """The new rows, oldest first, which the database does not have yet."""
+        return cast(list[R], self._added.get(cls, []))
+
+    def kinds(self) -> set[type[Row]]:
+        return {cls for cls, rows in self._rows.items() if rows}
 
     def get(self, cls: type[R], row_id: str) -> R:
         """A row that another row refers to."""

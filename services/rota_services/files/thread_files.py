@@ -118,6 +118,10 @@ def changed_since(tx: Tx, thread_id: str, versions: dict[str, int]) -> list[str]
     else:
         files = [file for path in versions if (file := newest(tx, thread_id, path))]
     now = {file.path: file.version for file in files}
+    # Steps that are committed together must see each other's changes too.
+    for file in tx.added(ThreadFile):
+        if file.thread_id == thread_id:
+            now[file.path] = file.version if file.content else ABSENT
     return [path for path, version in versions.items() if now.get(path, ABSENT) != version]
 
 
