@@ -2,6 +2,8 @@ import base64
 from datetime import date
 
 import pytest
+from openpyxl import Workbook
+from pypdfium2 import PdfDocument
 
 from rota.testing import Fail, Say, UseTools
 from rota_services.models.calls import Request, Stored, ToolResult, UserMessage
@@ -58,6 +60,38 @@ def test_the_tool_reads_documents_and_says_what_it_cannot_read(client, model, fo
 
     assert table.endswith("| bread | 3 |") and raw == "item,price\nbread,3\n"
     assert broken.startswith("Cannot read broken.pdf: ") and "not UTF-8 text" in binary
+
+
+def test_a_csv_is_split_as_it_was_saved(client, model, folder):
+    rows = {
+        "item;price;kg\r\nbread;1,5;2,25\r\n\r\nrye;3;1\r\n": "| bread | 1,5 | 2,25 |",
+        "Prices\nitem\tprice\nbread\t1,5\nrye\t3\n": "| bread | 1,5 |",
+        "item,tags\nbread,a;b\nrye,c;d\n": "| bread | a;b |",
+        "tags\nplain\na;b\n": "| a;b |",
+    }
+    for number, text in enumerate(rows):
+        (folder / f"{number}.csv").write_bytes(text.encode())
+
+    calls = [read(f"{number}.csv") for number in range(len(rows))]
+    tables = use(client, model, team_with_files(client, folder), calls)
+
+    for table, row in zip(tables, rows.values(), strict=True):
+        assert row in table.splitlines()
+
+
+def test_what_is_unread_or_hidden_in_a_document_is_named(client, model, folder):
+    document = PdfDocument(pdf("Rent"))
+    document.new_page(612, 792)
+    document.save(folder / "a.pdf")
+    book = Workbook()
+    book.create_sheet("Old").sheet_state = "hidden"
+    book.save(folder / "b.xlsx")
+
+    team = team_with_files(client, folder)
+    text, sheets = use(client, model, team, [read("a.pdf"), read("b.xlsx")])
+
+    assert "are left out: 2.)" in text and "Rent" in text
+    assert "## Sheet\n" in sheets and "## Old (hidden)" in sheets
 
 
 @pytest.mark.parametrize(

@@ -23,10 +23,25 @@ def _text(source: io.BytesIO, ending: str, charset: str) -> bytes:
         ".csv": tables.Csv,
     }
     result = kinds[ending]().convert(source, StreamInfo(extension=ending, charset=charset or None))
-    text = result.markdown.encode(errors="replace")
+    note = _unread_pages(source) if ending == ".pdf" and result.markdown.strip() else ""
+    text = (note + result.markdown).encode(errors="replace")
     if len(text) > _MOST_TEXT:
         raise ValueError(f"it holds over {_MOST_TEXT // 2**20} MB of text")
     return text
+
+
+def _unread_pages(source: io.BytesIO) -> str:
+    """Or a document with some scanned pages would pass for whole."""
+    from pypdfium2 import PdfDocument, PdfiumError
+
+    try:
+        pages = enumerate(PdfDocument(source.getvalue()), 1)
+        unread = [str(number) for number, page in pages if not page.get_textpage().count_chars()]
+    except PdfiumError:  # It is stricter than the reader that has just succeeded.
+        return ""
+    return f"(Pages with no text, such as scans, are left out: {', '.join(unread)}.)\n\n" * bool(
+        unread
+    )
 
 
 def _image(source: io.BytesIO) -> bytes:

@@ -7,20 +7,27 @@ a `|` in a Word cell for the cell's end.
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime, time
+from itertools import islice
 from typing import Any, BinaryIO
 
 from markitdown import DocumentConverter, DocumentConverterResult, StreamInfo, converters
 
 from rota_services.files.reader_process import decoded
 
+_SAMPLED_ROWS = 100
+
 
 class Csv(DocumentConverter):
     def convert(
         self, file_stream: BinaryIO, stream_info: StreamInfo, **kwargs: Any
     ) -> DocumentConverterResult:
-        return DocumentConverterResult(_table(decoded(file_stream.read(), stream_info.charset)))
+        text = decoded(file_stream.read(), stream_info.charset)
+        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+        delimiter = max(",;\t", key=lambda each: _fit(text, each))
+        return DocumentConverterResult(_table(_records(text, delimiter)))
 
 
 class Workbook(DocumentConverter):
@@ -36,8 +43,8 @@ class Workbook(DocumentConverter):
         )
         parts = []
         for sheet, formulas in zip(saved.worksheets, written.worksheets, strict=True):
-            csv.writer(text := io.StringIO()).writerows(_rows(sheet, formulas))
-            parts.append(f"## {sheet.title}\n{_table(text.getvalue())}")
+            hidden = "" if sheet.sheet_state == "visible" else " (hidden)"
+            parts.append(f"## {sheet.title}{hidden}\n{_table(_rows(sheet, formulas))}")
         return DocumentConverterResult("\n\n".join(parts))
 
 
@@ -58,8 +65,20 @@ class _WordHtml(converters.HtmlConverter):
         return super().convert_string("".join(parts), **kwargs)
 
 
-def _table(comma_separated: str) -> str:
-    source = io.BytesIO(comma_separated.encode())
+def _records(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+
+
+def _fit(text: str, delimiter: str) -> int:
+    """How many of the first rows it splits alike. Where commas are decimal, Excel uses another."""
+    widths = [len(row) for row in islice(filter(None, _records(text, delimiter)), _SAMPLED_ROWS)]
+    width, rows = next(iter(Counter(widths).most_common(1)), (1, 0))
+    return rows if width > 1 else 0
+
+
+def _table(rows: Iterable[Iterable[str]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    source = io.BytesIO(text.getvalue().encode())
     converter: type[DocumentConverter] = converters.CsvConverter
     return converter().convert(source, StreamInfo(charset="utf-8")).markdown
 
