@@ -21,7 +21,7 @@ def fill(folder, paths, text="kept"):
 
 @pytest.mark.parametrize("granted", [False, True])
 def test_env_files_are_hidden_unless_granted(client, model, folder, granted):
-    secrets = [".env", ".env.local", "a/b/c/.env.production"]
+    secrets = [".env", ".env.local", "a/b/c/.env.production", "a/b/c/d/e/f/g/.env"]
     fill(repository(folder), secrets, MARKER)
     fill(folder, [".env.example", "venv/.env/tool"], "open")
     calls = [call for path in secrets for call in (sh(f"cat {path}"), read(path))]

@@ -18,12 +18,14 @@ from rota_services.signals import Delta
 from rota_workers.equipping import equip
 from rota_workers.errands import run_errand
 from rota_workers.folder_locks import await_leftovers
+from rota_workers.guards.survey import deep_folders
 from rota_workers.runtimes.acp import load_cli_member
 from rota_workers.runtimes.acp.host import Host
 from rota_workers.runtimes.model import call_model
 from rota_workers.stop import StopFlag, Stopped, Why
 from rota_workers.telemetry import TurnWatch
 from rota_workers.tools.toolbox import Toolbox
+from rota_workers.workplace import real_folder
 
 if TYPE_CHECKING:
     from rota_workers.runtimes.acp.member import CliMember
@@ -100,6 +102,8 @@ class TurnLoop:
 
             self._socket = self._socket or TeamSocket(self._engine.for_commands, self.claim)
             wanted = replace(wanted, command_folder=self._socket.folder)
+        if not wanted.profile.env_files and (folder := real_folder(wanted)):
+            wanted = replace(wanted, deep_folders=self.stop.interruptible(deep_folders, folder))
         self._wanted = wanted
         equipment = self.claim.equipment = self.stop.interruptible(equip, self._toolbox, wanted)
         move = self.watch.do(claims.report, self.claim)

@@ -203,6 +203,7 @@ class ListTools(Struct, frozen=True):
     has_items: bool = False  # Its commands may call `rota team`, as this turn,
     command_folder: str | None = None  # by what the node has put here.
     file_triggers: tuple[Trigger, ...] = ()  # The team's, if this member could write to a disk.
+    deep_folders: tuple[str, ...] = ()  # Where the node has found secrets, far down in `folder`.
 
 
 class RunTools(Struct, frozen=True):

@@ -36,7 +36,7 @@ class Guards(NamedTuple):
 
 
 def guards_of(folder: Path, wanted: ListTools) -> Guards:
-    found = survey(folder)
+    found = survey(folder, wanted.deep_folders)
     checkouts = {*found.checkouts, *filter(None, [git.checkout_above(folder)])}
     run = [*guarded_paths(folder), *found.startup, *git.orders(checkouts)]
     run += servers.code(folder, wanted)

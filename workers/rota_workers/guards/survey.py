@@ -3,6 +3,8 @@
 import functools
 import os
 import time
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from rota_workers.tools.files.pace import pause
 
 # A depth and not a count, which a member could use up with folders of its own.
 DEPTH = 3
+MOST_FOLDERS = 20_000
 _SETTLED_NS = 2 * 10**9  # Two changes closer than this may get one time stamp.
 
 
@@ -28,26 +31,44 @@ class _Listing(NamedTuple):
     is_checkout: bool
 
 
-def survey(folder: Path) -> Survey:
-    found, level = Survey([], [], [], []), [str(folder)]
-    for _ in range(DEPTH + 1):
+def survey(folder: Path, deep: Sequence[str] = ()) -> Survey:
+    """Down to `DEPTH`, and in the `deep` folders themselves."""
+    found = Survey([], [], [], [])
+    for _, path, listing in chain(_walk([str(folder)], DEPTH), _walk(deep, 0)):
+        if listing is None:
+            found.closed.append(Path(path))
+            continue
+        found.startup.extend(map(Path, listing.startup))
+        found.env_files.extend(map(Path, listing.env_files))
+        if listing.is_checkout:
+            found.checkouts.append(Path(path))
+    return found
+
+
+def deep_folders(folder: str) -> tuple[str, ...]:
+    """Those below `DEPTH` that hold secrets. Too slow for each command: do it once a turn."""
+    walked = islice(_walk([folder], MOST_FOLDERS), MOST_FOLDERS)
+    deep = ((path, listing) for depth, path, listing in walked if depth > DEPTH)
+    return tuple(path for path, listing in deep if listing and listing.env_files)
+
+
+def _walk(level: Sequence[str], deepest: int) -> Iterator[tuple[int, str, _Listing | None]]:
+    """A level at a time, with each folder's depth. No listing: the worker cannot look into it."""
+    depth = 0
+    while level and depth <= deepest:
         below: list[str] = []
         for path in level:
             pause()
             try:
                 listing = _listing(path)
             except PermissionError:  # A command could open it again, with chmod.
-                found.closed.append(Path(path))
-                continue
+                yield depth, path, None
             except OSError:
                 continue
-            below += listing.folders
-            found.startup.extend(map(Path, listing.startup))
-            found.env_files.extend(map(Path, listing.env_files))
-            if listing.is_checkout:
-                found.checkouts.append(Path(path))
-        level = below
-    return found
+            else:
+                below += listing.folders
+                yield depth, path, listing
+        level, depth = below, depth + 1
 
 
 def _listing(path: str) -> _Listing:
