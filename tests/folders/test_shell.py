@@ -53,6 +53,12 @@ def test_it_sees_no_other_file_process_or_variable(stack, client, model, folder)
     assert powers.split() == ["CapEff:", "0" * 16]
 
 
+def test_a_command_is_the_first_to_go_when_memory_runs_out(client, model, folder):
+    said = use(client, model, lone(client, folder), sh("cat /proc/self/oom_score_adj"))
+
+    assert said == ["1000\n"]
+
+
 def test_rotas_data_stays_hidden_inside_the_folder(client, model, estate):
     outputs = use(
         client,

@@ -84,14 +84,19 @@ class Ward:
                 stdout=stdout,
                 stderr=stderr,
                 start_new_session=True,
-                # Told by the child itself, so that none runs unknown to the worker.
-                preexec_fn=lambda: self._tell("pid", os.getpid()),
+                preexec_fn=self._as_child,
             )
         except (OSError, ValueError) as error:
             with suppress(OSError):
                 os.write(stderr, f"{error}\n".encode(errors="replace")[:512])
             self.end()
         _close(self._streams)
+
+    def _as_child(self) -> None:
+        self._tell("pid", os.getpid())  # By the child itself, so none runs unknown to the worker.
+        # Out of memory, Linux then ends this before a worker or the database.
+        with suppress(OSError):
+            os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
 
     def _signal(self, number: int) -> bool:
         """Whether the group still has a member."""
