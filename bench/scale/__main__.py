@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from bench import report, rig, scale
 from bench.scale.comparing import CALL_COLUMNS, MISSED, Comparison
 from bench.scale.jobs import JOBS, runs
-from bench.scale.measuring import Sample, measure
+from bench.scale.measuring import ROUNDS, Sample, measure
 from bench.scale.stage import REPLY, Job, Stage
 from bench.stored_history import multiply
 
@@ -24,14 +24,14 @@ def store_steps(stage: Stage, steps: int) -> None:
 
 
 def compare(stage: Stage, jobs: list[Job], steps: int) -> Iterator[Comparison]:
-    def alone(job: Job, size: int, repeats: int = 3) -> Sample:
-        sample = measure(stage, job, size, repeats)
+    def alone(job: Job, size: int, rounds: int = ROUNDS) -> Sample:
+        sample = measure(stage, job, size, rounds)
         stage.clear()
         return sample
 
     usual = {}
     for job in jobs:
-        alone(job, job.usual, repeats=1)  # The first time, code is imported and queries planned.
+        alone(job, job.usual, rounds=1)  # The first time, code is imported and queries planned.
         usual[job], large = alone(job, job.usual), alone(job, job.usual * 10)
         title = f"{job.usual:,}; {job.usual * 10:,} {job.title}"
         yield Comparison(title, usual[job], large, MOST_GROWTH)

@@ -11,7 +11,7 @@ from typing import Any
 import urllib3
 
 from bench import rig
-from rota.testing import Cluster
+from rota.testing.cluster import Cluster, Env
 from tests.support import rpc
 
 INTERFACES = ("REST", "RPC", "client", "command", "console")
@@ -54,9 +54,11 @@ class Interfaces:
 
         return Use("client", method.__qualname__.rpartition("<locals>.")[2], make)
 
-    def command(self, *words: str | Path, cwd: Path | None = None, **settings: str) -> Use:
+    def command(
+        self, *words: str | Path, cwd: Path | None = None, settings: Env | None = None
+    ) -> Use:
         home = self._cluster.folder / "home"
-        env = rig.environment(**self._cluster.env, ROTA_HOME=str(home), **settings)
+        env = rig.environment(**self._cluster.env, ROTA_HOME=str(home), **settings or {})
 
         def make() -> None:
             done = subprocess.run(

@@ -1,11 +1,10 @@
 """The figures of one job at one size."""
 
 import resource
-import statistics
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -14,6 +13,9 @@ from bench.scale.interfaces import Interfaces, Use
 from bench.scale.stage import Job, Stage
 from rota.testing import Cluster
 from rota_services.db.rows import metadata
+
+ROUNDS = 5
+_UPKEEP = ("nodes", "metrics")  # Written all the time, whatever the job.
 
 
 @dataclass(frozen=True)
@@ -29,38 +31,51 @@ class Sample:
     timings: list[Timing]
 
 
-def measure(stage: Stage, job: Job, size: int, repeats: int = 3) -> Sample:
+def measure(stage: Stage, job: Job, size: int, rounds: int = ROUNDS) -> Sample:
     stage.model.reset()
-    stage.script(lead="ok")
-    clusters = stage.installations
-    own = rig.family(*(role.pid for it in clusters for role in (*it.apis, *it.workers)))
-    servers = own + rig.family(*(store.pid for it in clusters for store in (it.postgres, it.redis)))
+    if job.prepare:
+        job.prepare(stage, size)
+    own = _own_processes(stage)
     for process in own:
         Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # The peak starts afresh.
     ((since,),) = stage.cluster.sql("SELECT txid_current()")
-    memory, cpu = rig.peak_rss_mb(own), rig.cpu_seconds(servers)
+    memory, cpu = rig.peak_rss_mb(own), rig.cpu_seconds(_servers(stage))
     start = time.monotonic()
     uses = job.do(stage, size)
     figures = {
         "wall ms": (time.monotonic() - start) * 1000,
-        "CPU ms": (rig.cpu_seconds(servers) - cpu) * 1000,
-        "more MB": rig.peak_rss_mb(own) - memory,
-        "stored KB": _stored_bytes(stage.cluster, since) / 1024,
+        "CPU ms": (rig.cpu_seconds(_servers(stage)) - cpu) * 1000,
+        "more MB": max(0, rig.peak_rss_mb(own) - memory),
+        "stored KB": max(1, _stored_bytes(stage.cluster, since) / 1024),  # Some jobs only delete.
     }
-    return Sample(
-        figures, [_time(use, servers, repeats) for use in uses(Interfaces(stage.cluster))]
-    )
+    return Sample(figures, _timings(uses(Interfaces(stage.cluster)), _servers(stage), rounds))
 
 
-def _time(use: Use, servers: Iterable[psutil.Process], repeats: int) -> Timing:
-    def once() -> tuple[float, float]:
-        served = rig.cpu_seconds(servers)
-        called, start = _callers_cpu_seconds(), time.monotonic()
-        use.make()
-        took, called = time.monotonic() - start, _callers_cpu_seconds() - called
-        return took * 1000, (called + rig.cpu_seconds(servers) - served) * 1000
+def _own_processes(stage: Stage) -> list[psutil.Process]:
+    return rig.family(*(role.pid for it in stage.installations for role in (*it.apis, *it.workers)))
 
-    return Timing(use, *map(statistics.median, zip(*(once() for _ in range(repeats)), strict=True)))
+
+def _servers(stage: Stage) -> list[psutil.Process]:
+    """Listed afresh each time, since Postgres starts a process for each new connection."""
+    stores = (store.pid for it in stage.installations for store in (it.postgres, it.redis))
+    return _own_processes(stage) + rig.family(*stores)
+
+
+def _timings(uses: list[Use], servers: list[psutil.Process], rounds: int) -> list[Timing]:
+    """Medians. The calls take turns, so that one busy moment spoils no call's every try."""
+    taken = [[_time(use, servers) for use in uses] for _ in range(rounds)]
+    return [
+        Timing(use, median(each.ms for each in tries), median(each.cpu_ms for each in tries))
+        for use, *tries in zip(uses, *taken, strict=True)
+    ]
+
+
+def _time(use: Use, servers: list[psutil.Process]) -> Timing:
+    served = rig.cpu_seconds(servers)
+    called, start = _callers_cpu_seconds(), time.monotonic()
+    use.make()
+    took, called = time.monotonic() - start, _callers_cpu_seconds() - called
+    return Timing(use, took * 1000, (called + rig.cpu_seconds(servers) - served) * 1000)
 
 
 def _callers_cpu_seconds() -> float:
@@ -75,5 +90,7 @@ def _stored_bytes(cluster: Cluster, since: int) -> int:
         f"SELECT sum(length(CAST(t AS text))) AS n FROM {name} t "
         f"WHERE CAST(CAST(xmin AS text) AS bigint) > {since}"
         for name in metadata.tables
+        if name not in _UPKEEP
     )
-    return int(cluster.sql(f"SELECT sum(n) FROM ({' UNION ALL '.join(sums)}) AS sizes")[0][0])
+    ((total,),) = cluster.sql(f"SELECT sum(n) FROM ({' UNION ALL '.join(sums)}) AS sizes")
+    return int(total or 0)

@@ -59,5 +59,6 @@ class Job:
     title: str
     usual: int
     do: Callable[[Stage, int], Uses]
+    prepare: Callable[[Stage, int], None] | None = None  # Untimed.
     # Its calls rightly read all that is stored, so a full database is another job for them.
     reads_everything: bool = False

@@ -2,7 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from bench.scale.stage import Job, Stage, Uses
+from bench.scale.stage import REPLY, Job, Stage, Uses
+from tests.support.teams import apply
 
 
 def people(stage: Stage, count: int) -> Uses:
@@ -27,8 +28,10 @@ def people(stage: Stage, count: int) -> Uses:
 
 
 def spaces(stage: Stage, count: int) -> Uses:
-    for n in range(count):
-        stage.client.create_space(f"space-{n}")
+    """A run in the last one ends only once a worker has taken up the new spaces' queues."""
+    last = [stage.client.create_space(f"space-{n}") for n in range(count)][-1]
+    stage.script(lead=REPLY)
+    stage.finish(stage.client.start(apply(stage.client, "lead", space=last.id), "Go"))
     return lambda via: [
         *(via.rest(f"/api/{part}") for part in ("spaces", "me", "runs?limit=1")),
         via.client(stage.client.spaces),

@@ -31,7 +31,7 @@ def prompts(stage: Stage, count: int) -> Uses:
     host, guest = stage.client, stage.laptop.client()
     team = apply(host, "lead", budget={"tokens": 10**9})
     guest.guests.join(host.guests.invite(team).url, [guest.install_app("far")])
-    eventually(lambda: host.guests.presence(team).nodes[1].status == "online")
+    eventually(lambda: any(each.status == "online" for each in host.guests.all()))
     stage.model.script = by_member(lead=first_then(delegate(*["far"] * count)))
     run = stage.finish(host.start(team, "Ask far."))
     if (done := sum(task.status == "completed" for task in host.tasks(run.id))) != count:

@@ -3,11 +3,15 @@
 from contextlib import closing
 
 from bench import rig
+from bench.scale.interfaces import Interfaces
 from bench.scale.stage import REPLY, Job, Stage, Uses
+from bench.stored_history import multiply
 from rota_services.budgets.usage import sum_settled_steps
 from rota_services.db.database import Database
 from rota_services.retention.expiry import delete_expired
 from tests.support.teams import apply
+
+_TEAM = "veterans"
 
 
 def finished_runs(stage: Stage, team: str, count: int) -> None:
@@ -33,38 +37,54 @@ def runs(stage: Stage, count: int) -> Uses:
     ]
 
 
+def _history(stage: Stage, count: int) -> None:
+    finished_runs(stage, apply(stage.client, "lead", name=_TEAM), count)
+
+
+def _copied_history(stage: Stage, count: int) -> None:
+    _history(stage, 1)
+    (run,) = stage.client.runs(_TEAM)
+    said = stage.finish(stage.client.chat(_TEAM, "And now?"))
+    multiply(stage.cluster.postgres.url, run.team_id, run.id, said.id, 2, count)
+
+
 def backup(stage: Stage, count: int) -> Uses:
-    finished_runs(stage, apply(stage.client, "lead"), count)
+    """`bench.backup` has the memory of a backup and of a whole restore."""
     stores = {name: stage.cluster.server_env[name] for name in ("DATABASE_URL", "ROTA_SECRET_KEY")}
-    return lambda via: [via.command("backup", "-", **stores)]
+    file = stage.new_folder() / "all.backup"
+    Interfaces(stage.cluster).command("backup", file, settings=stores).make()
+    return lambda via: [
+        via.command("backup", "-", settings=stores),
+        via.command("restore", file, "--check", settings=stores),
+    ]
+
+
+def _expired_history(stage: Stage, count: int) -> None:
+    _history(stage, count)
+    stage.cluster.sql("UPDATE steps SET created_at = created_at - interval '9 d'")
+    stage.cluster.sql("UPDATE threads SET created_at = now() - interval '9 d', active_at = NULL")
 
 
 def retention(stage: Stage, count: int) -> Uses:
     """A worker would get to it only within ten minutes, so its pass is made from here."""
-    team = apply(stage.client, "lead")
-    finished_runs(stage, team, count)
-    stage.cluster.sql("UPDATE steps SET created_at = created_at - interval '9 d'")
-    stage.cluster.sql("UPDATE threads SET created_at = now() - interval '9 d', active_at = NULL")
     stage.client.set_retention(1)
     with closing(Database(stage.cluster.postgres.url, send=lambda outbox: None)) as database:
         while database.do(sum_settled_steps):
             pass
         sum(delete_expired(database))
-    if left := stage.client.runs(team):
-        raise rig.Failed(f"retention left {len(left)} runs")
+    if left := stage.client.runs(_TEAM):
+        raise rig.Failed(f"retention left {len(left)} of {count} runs")
     return lambda via: []
 
 
 def deletion(stage: Stage, count: int) -> Uses:
-    team = apply(stage.client, "lead")
-    finished_runs(stage, team, count)
-    stage.client.delete_team(team)
+    stage.client.delete_team(_TEAM)
     return lambda via: []
 
 
 JOBS = {
     "runs": Job("runs of a team", 20, runs, reads_everything=True),
-    "backup": Job("runs in a backup", 20, backup, reads_everything=True),
-    "retention": Job("runs past their retention", 20, retention, reads_everything=True),
-    "deletion": Job("runs of a team that is deleted", 20, deletion),
+    "backup": Job("runs in a backup", 1000, backup, _copied_history, reads_everything=True),
+    "retention": Job("expired runs", 20, retention, _expired_history, reads_everything=True),
+    "deletion": Job("runs of a team that is deleted", 20, deletion, _history),
 }

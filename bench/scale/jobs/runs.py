@@ -55,8 +55,8 @@ def tasks(stage: Stage, count: int) -> Uses:
 
 def tasks_that_deliver(stage: Stage, count: int) -> Run:
     names = [f"part-{n}.md" for n in range(count)]
-    deliveries = [UseTools(write(name, REPLY), report(name)) for name in names]
-    stage.script(lead=[_briefs(count), REPLY], ann=deliveries)
+    deliveries = (UseTools(write(name, REPLY), report(name)) for name in names)
+    stage.script(lead=[_briefs(count), REPLY], ann=[*deliveries])
     team = apply(stage.client, "lead", {"name": "ann", "tools": ["files"]}, budget=ROOMY)
     return stage.finish(stage.client.start(team, "Write it up."))
 
