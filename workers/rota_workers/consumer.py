@@ -17,6 +17,8 @@ from redis import RedisError
 
 from rota_services.actors import digest, new_turn_token
 from rota_services.bus.broker import TURN_TASK, celery_app, queue_name, turn_message
+from rota_services.db.tx import Tx
+from rota_services.engine import working_set
 from rota_services.engine.moves import Claim
 from rota_services.errors import Unavailable
 from rota_services.settings import settings
@@ -67,6 +69,7 @@ class TurnConsumer:
         )
         self.greenlet = gevent.spawn(self._worker.start)
         node.send_hints_on = self._keep_light_turns
+        node.batcher.invite = self._keep_before_commit
 
     @property
     def consuming(self) -> bool:
@@ -91,6 +94,14 @@ class TurnConsumer:
         if kept:  # Not in the caller's greenlet: telling Flower can wait on Redis.
             gevent.spawn(self._receive, kept)
         return [hint for hint in hints if hint not in kept]
+
+    def _keep_before_commit(self, tx: Tx) -> set[tuple[str, str]]:
+        """A turn is then claimed as it is made. After a rollback, its task finds nothing."""
+        hints = tx.outbox.hints
+        if not (hints and working_set.shows_own_changes(tx)):
+            return set()
+        tx.outbox.hints = self._keep_light_turns(hints)
+        return {(hint.thread_id, hint.turn_id) for hint in set(hints) - set(tx.outbox.hints)}
 
     def _receive(self, hints: list[Hint]) -> None:
         """As if from the queue, so that each is a Celery task like any other."""

@@ -4,9 +4,12 @@ from collections.abc import Collection
 from typing import Any
 
 from rota_services.budgets import shared
-from rota_services.db.schema.board import Task
-from rota_services.db.schema.journal import Input, Session, Step, Turn
-from rota_services.db.schema.work import Run
+from rota_services.db.schema.board import Attempt, Task
+from rota_services.db.schema.cluster import ProviderState
+from rota_services.db.schema.files import Attachment
+from rota_services.db.schema.journal import Event, Input, Session, Step, Turn
+from rota_services.db.schema.organisation import Budget
+from rota_services.db.schema.work import Run, Thread
 from rota_services.db.statements import Statement, decoder
 from rota_services.db.tx import Tx
 from rota_services.engine import providers
@@ -36,6 +39,18 @@ _LOAD = Statement("""
             FROM providers WHERE paused_until > clock_timestamp())
 """)
 _IN_THREADS: tuple[type[Turn | Task | Session | Run], ...] = (Turn, Task, Session, Run)
+# A claim finds these through its transaction. It reads others, such as notes, from the database.
+_ALWAYS_TRACKED = {
+    *_IN_THREADS,
+    Thread,
+    Attempt,
+    Input,
+    Step,
+    Event,
+    Attachment,
+    Budget,
+    ProviderState,
+}
 
 
 def lock_and_load(tx: Tx, wanted: list[tuple[str, str]]) -> set[str]:
@@ -51,6 +66,11 @@ def preload(tx: Tx, turn_ids: Collection[str]) -> None:
     """The caller holds the locks on the turns' threads, all of one team, and will take no more."""
     if turn_ids:
         _adopt(tx, tx.execute(_LOAD, turn_ids=list(turn_ids))[0], busy=set())
+
+
+def shows_own_changes(tx: Tx) -> bool:
+    """Whether a turn that this transaction has made would find in it all that came before."""
+    return tx.kinds() <= _ALWAYS_TRACKED
 
 
 def _adopt(tx: Tx, loaded: tuple[Any, ...], busy: set[str]) -> None:
