@@ -134,6 +134,21 @@ def test_destroying_waits_for_a_person(client, model):
     assert run.team_id not in [each.id for each in client.teams()]
 
 
+def test_nobody_is_asked_to_allow_a_malformed_call(client, model):
+    team = stored_team(client, "lead")
+    sound = {"team": team, "reason": "Asked for."}
+    missing, mistyped, unknown = manage(
+        client,
+        model,
+        ("delete_team", sound),
+        ("replace_team", sound | {"file": team_file(team, "chief"), "revision": "newest"}),
+        ("disband_team", sound | {"force": True}),
+    )
+    assert "missing required field `team_id`" in missing
+    assert "`$.revision`" in mistyped and "unknown field `force`" in unknown
+    assert members_of(client, team) == ["lead"]
+
+
 def test_an_approval_does_not_overwrite_what_changed_meanwhile(client, model):
     team = stored_team(client, "lead")
     replacement = {"team": team, "file": team_file(team, "chief"), "revision": 1, "reason": ""}

@@ -1,5 +1,8 @@
 """Tool calls with effects outside Rota: approval, fee, and the record that they started."""
 
+from collections.abc import Callable
+from typing import Any
+
 import msgspec
 
 from rota_services.budgets import spend, walls
@@ -17,6 +20,12 @@ from rota_services.tools.base import parse_arguments
 
 ALLOW, DENY = "allow", "deny"
 _MOST_AT_ONCE = 16
+
+
+class CheckedTool(OutsideTool, frozen=True, kw_only=True):
+    """One whose arguments Rota can judge, so that nobody is asked to allow a malformed call."""
+
+    check: Callable[[dict[str, Any]], object]  # Raises `Invalid`.
 
 
 def is_outside(claim: Claim, call: ToolCall) -> bool:
@@ -106,7 +115,9 @@ def _tool(claim: Claim, call: ToolCall) -> OutsideTool | None:
 def _clear(tx: Tx, turn: Turn, call: ToolCall, tool: OutsideTool, *, first: bool) -> bool:
     """Whether the call may start now. What stands in its way is dealt with once it is first."""
     try:
-        parse_arguments(call.arguments)
+        arguments = parse_arguments(call.arguments)
+        if isinstance(tool, CheckedTool):
+            tool.check(arguments)
     except Invalid as refusal:
         if first:
             journal.answer_call(tx, turn, call, str(refusal), is_error=True)

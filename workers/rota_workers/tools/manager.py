@@ -11,7 +11,8 @@ from rota_services.bus.publisher import Publisher
 from rota_services.db.connect import database_url
 from rota_services.db.database import Database
 from rota_services.db.tx import Tx
-from rota_services.engine.moves import ListTools, OutsideTool, ToolOutput
+from rota_services.engine.moves import ListTools, ToolOutput
+from rota_services.engine.outside import CheckedTool
 from rota_services.engine.prompts import OUTCOME_UNKNOWN
 from rota_services.errors import Refusal, Unavailable
 from rota_services.manager.tool import ManagerTool
@@ -46,7 +47,8 @@ def _ready(wanted: ListTools, tools: Iterable[ManagerTool], make_call: MakeCall)
 
     return [
         ReadyTool(
-            OutsideTool(tool.offer, tool.needs_approval), functools.partial(run, tool.offer.name)
+            CheckedTool(tool.offer, tool.needs_approval, check=tool.parse),
+            functools.partial(run, tool.offer.name),
         )
         for tool in tools
     ]
