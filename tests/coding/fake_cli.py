@@ -4,6 +4,7 @@ The plan holds `prompts`, a list of steps for each prompt, whose last entry is r
 is the name of one of the methods below, and its arguments. All that it sees goes to `diary.jsonl`.
 """
 
+import http.client
 import itertools
 import json
 import os
@@ -11,8 +12,8 @@ import signal
 import subprocess
 import sys
 import time
-import urllib.request
 from pathlib import Path
+from urllib.parse import urlsplit
 
 PLAN = Path(sys.argv[1])
 DIARY = PLAN.with_name("diary.jsonl")
@@ -88,15 +89,19 @@ class Steps:
         status = "completed" if chosen == "allow_once" else "failed"
         self.update("tool_call_update", status=status, **call)
 
-    def team(self, name, arguments):
+    def team(self, name, arguments, times=1):
+        """The calls share a connection, as those of a real CLI do."""
         (server,) = self.servers
+        address = urlsplit(server["url"])
+        web = http.client.HTTPConnection(address.netloc)
         headers = {header["name"]: header["value"] for header in server["headers"]}
         headers |= {"Content-Type": "application/json"}
         headers |= {"Accept": "application/json, text/event-stream"}
 
         def post(**message):
             body = json.dumps({"jsonrpc": "2.0", **message}).encode()
-            with urllib.request.urlopen(urllib.request.Request(server["url"], body, headers)) as r:
+            web.request("POST", address.path, body, headers)
+            with web.getresponse() as r:
                 headers.setdefault("Mcp-Session-Id", r.headers["Mcp-Session-Id"])
                 return [json.loads(line[5:]) for line in r if line.startswith(b"data: {")]
 
@@ -104,9 +109,13 @@ class Steps:
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
         post(id=1, method="initialize", params=hello)
         post(method="notifications/initialized")
-        called = post(id=2, method="tools/call", params={"name": name, "arguments": arguments})
-        note("team", called[-1]["result"]["content"][0]["text"])
-        self.tool(f"mcp__rota__{name}", "other")
+        for number in range(2, 2 + times):
+            start, params = time.monotonic(), {"name": name, "arguments": arguments}
+            called = post(id=number, method="tools/call", params=params)
+            note("team seconds", time.monotonic() - start)
+            note("team", called[-1]["result"]["content"][0]["text"])
+            self.tool(f"mcp__rota__{name}", "other")
+        web.close()
 
     def report(self, fields):
         self.update("usage_update", **{"used": 0, "size": 200_000, **fields})

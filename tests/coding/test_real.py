@@ -187,3 +187,14 @@ def test_codex_and_gemini_fail_with_their_provider(client, vendor):
     run = client.wait(client.start(apply(client, vendor.member), "Go").id)
 
     assert run.status == "failed" and vendor.requests
+
+
+def test_codex_takes_a_key_and_leaves_the_users_login_alone(client, programs, bare_home, tmp_path):
+    with VendorServer() as server:
+        env = codex_env(programs, bare_home, server) | {"CODEX_API_KEY": "${MODEL_KEY}"}
+        (login := bare_home / ".codex/auth.json").unlink()
+        server.replies = ["Done."]
+        coder = {"name": "coder", "cli": {"harness": "codex", "env": env}, "folder": str(tmp_path)}
+        run = client.wait(client.start(apply(client, coder), "Go").id)
+
+    assert run.result.endswith("Done.") and not login.exists()

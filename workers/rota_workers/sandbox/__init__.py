@@ -16,6 +16,11 @@ def why_no_sandbox() -> str | None:
     return why
 
 
+def can_mount() -> bool:
+    """Whether one folder can be shown in another's place."""
+    return _BACKEND is bubblewrap and not why_no_sandbox()
+
+
 def sandboxed(
     argv: Sequence[str],
     *,
@@ -25,18 +30,20 @@ def sandboxed(
     hidden: Sequence[Path] = (),
     frozen: Sequence[Path] = (),
     mounts: Mapping[Path, Mount] | None = None,
+    linked: Sequence[Path] = (),
     network: bool,
 ) -> list[str] | None:
     """What to give to `Child` in place of `argv`. None where no sandbox can be had.
 
     Paths that do not exist are left out. A readable path inside a writable one stays read-only.
     Nothing in a `frozen` folder can be written, and no more of it is shown.
-    macOS has no `mounts`: there the path itself gets the access.
+    Unless it `can_mount`, a path in `mounts` itself gets the access, even if it does not exist.
+    Everything is shown at its real path, and can also be reached by those that are `linked`.
     """
     if why_no_sandbox():
         return None
     layers = layers_of(view_of(writable, readable, hidden, frozen), mounts or {})
-    return [*_BACKEND.command(layers, cwd, network), *argv]
+    return [*_BACKEND.command(layers, cwd, network, linked), *argv]
 
 
 def freezing(folders: Sequence[Path]) -> list[str]:

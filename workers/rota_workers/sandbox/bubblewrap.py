@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from rota_services.errors import Refusal
 from rota_services.host import programs
 from rota_services.host.files import make_folder
 from rota_services.host.places import cache
+from rota_services.host.private import real, within
 from rota_services.settings import settings
 from rota_workers.children.running import run_to_end
 from rota_workers.sandbox.view import SYSTEM, Access, Layers, layers_of, view_of
@@ -71,8 +73,10 @@ _search = _Search()
 why_missing = _search.why_missing
 
 
-def command(layers: Layers, cwd: str, network: bool) -> list[str]:
+def command(layers: Layers, cwd: str, network: bool, linked: Sequence[Path] = ()) -> list[str]:
     argv = [_search.program, *_base(), *(["--share-net"] if network else [])]
+    for link in _links([Path.home(), *linked], layers):
+        argv += ["--symlink", str(real(link)), str(link)]
     sealed = ["/"]
     for path, (source, access) in layers:
         name = str(path)
@@ -93,12 +97,20 @@ def freezing(folders: list[Path]) -> list[str]:
     return [_search.program, "--dev-bind", "/", "/", *mounts, "--"]
 
 
+def _links(paths: list[Path], layers: Layers) -> set[Path]:
+    """Those on the way to these paths, but for any in a folder that is shown as it is."""
+    steps = {step for path in paths for step in (path, *path.parents)}
+    links = (real(step.parent) / step.name for step in steps if os.path.islink(step))  # noqa: PTH114
+    shown = [*map(Path, (*SYSTEM, "/etc", "/dev", "/proc")), *(path for path, _ in layers)]
+    return {link for link in links if link != Path("/tmp") and not within(link, shown)}
+
+
 @functools.cache
 def _base() -> list[str]:
     argv = ["--unshare-all", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"]
     argv += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--setenv", "TMPDIR", "/tmp"]
     if Path.home() != Path("/"):
-        argv += ["--tmpfs", str(Path.home())]
+        argv += ["--tmpfs", str(real(Path.home()))]
     if os.geteuid() == 0:
         # Even with no capabilities, root owns the kernel's settings and the host's devices.
         argv += ["--remount-ro", "/proc", *_own_devices()]

@@ -1,6 +1,7 @@
 """The sandbox on macOS."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from rota_services.host.places import cache
@@ -58,7 +59,8 @@ def freezing(folders: list[Path]) -> list[str]:
     return [_PROGRAM, *parameters, "-p", profile, "--"]
 
 
-def command(layers: Layers, cwd: str, network: bool) -> list[str]:
+def command(layers: Layers, cwd: str, network: bool, linked: Sequence[Path]) -> list[str]:
+    """Links need no rule here."""
     profile = _BASE + (_NETWORK if network else "") + _RULES[Access.WRITE].format('(param "TMP")')
     parameters = []
     for number, (path, (_, access)) in enumerate(layers):

@@ -33,7 +33,12 @@ class Launch:
         self.folder, self.effort = folder, wanted.profile.effort
         named = {name: secrets.resolve(value) for name, value in cli.env.items()}
         self.env = child_environment(workplace.git_identity(wanted.member) | preset.env | named)
-        home = Path(self.env.get("HOME") or Path.home())
+        self.env.setdefault("HOME", str(Path.home()))
+        for name in {"HOME", *(each.moved_by for each in preset.folders)} & set(self.env):
+            self.env[name] = os.path.expanduser(self.env[name])  # noqa: PTH111
+            if not Path(self.env[name]).is_absolute():
+                raise Invalid(f"In the `cli.env` of {wanted.member}, give {name} as a full path.")
+        home = Path(self.env["HOME"])
 
         def paths(texts: tuple[str, ...]) -> list[str]:
             return [os.path.expanduser(secrets.resolve(text)) for text in texts]  # noqa: PTH111
@@ -53,12 +58,14 @@ class Launch:
         writable = [*workplace.writable_paths(wanted), *paths(cli.writable)]
         if not Path.home().is_relative_to(home):  # It has been given a home of its own.
             writable.append(str(home))
-        self.state = state = State(preset, home, wanted, writable)
-        readable = [*state.readable, *paths(cli.readable)]
+        self.state = state = State(preset, self.env, f"{wanted.team_id} {wanted.member}", writable)
+        writable += map(str, state.writable)
+        readable = [*map(str, state.readable), *paths(cli.readable)]
+        linked = [*state.places, *map(Path, (*writable, *readable))]
         guards = guards_of(Path(folder), wanted)
         readable += [*named_skill_folders(wanted), *guards.readable()]
         readable += [*workplace.borrowed_paths(wanted), *team_command.readable(wanted)]
-        self.env = guards.environment() | self.env
+        self.env = guards.environment() | state.env | self.env
         if preset.plugin:
             file, variable = preset.plugin
             self.env[variable] = _with_plugin(self.env.get(variable) or "{}", file, variable)
@@ -70,11 +77,12 @@ class Launch:
         self.confined = sandboxed(
             self.argv,
             cwd=folder,
-            writable=[*writable, *state.writable],
+            writable=writable,
             readable=readable,
             hidden=guards.hidden_from_commands(),
             frozen=watched_places(wanted),
             mounts=state.mounts,
+            linked=linked,
             network=True,
         )
         is_free = self.confined and cli.permissions is Permissions.ALLOW

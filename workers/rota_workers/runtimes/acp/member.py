@@ -40,6 +40,7 @@ class CliMember:
         self._host, self._secrets = host, Secrets()
         self._preset = NO_PRESET
         self._state: State | None = None
+        self._renewing: gevent.Greenlet[[], None] | None = None
         self._child: Child | None = None
         self._link: Link | None = None
         self._started_for: object = None
@@ -80,6 +81,8 @@ class CliMember:
             run_async(link.close())
             child.stop()
             child.wait()
+        if self._renewing:
+            self._renewing.kill()
 
     def _running(self, move: RunCli) -> Link:
         # A CLI lists the team's tools once, when it starts.
@@ -96,6 +99,7 @@ class CliMember:
             argv = launch.confined or launch.argv
             self._child = Child(argv, env=launch.env, cwd=launch.folder, holds=locks)
         link = self._link = Link(self._child)
+        self._renewing = gevent.spawn(launch.state.keep_logins_alike)
         link.team.tools, earlier = move.tools, move.session
         seconds = min(_START_SECONDS, move.cli.silence)
         with gevent.Timeout(seconds, Unruly(f"did not start in {seconds:g} s")):
@@ -138,7 +142,7 @@ class CliMember:
             fault, said = Fault.SETUP, f"{who} cannot be used: {error}." if link else str(error)
         elif isinstance(error, RequestError) and error.code == NOT_LOGGED_IN:
             how = f"Run `{self._preset.log_in}`" if self._preset.log_in else "Log in"
-            if not (self._state and self._state.login_was_replaced()):
+            if not (self._state and self._state.login_was_renewed()):
                 fault = Fault.SETUP
             said = (
                 f"{who} is not logged in. {how} as the worker's user on {settings().machine}, "

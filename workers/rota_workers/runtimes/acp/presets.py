@@ -2,20 +2,39 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+
+
+class Folder(Struct, frozen=True, kw_only=True):
+    """One that a CLI writes in: `~/base/name`, or `$moved_by/name`."""
+
+    base: str = ""
+    name: str = ""
+    moved_by: str
+    own: Sequence[str] = ()  # Patterns for its sessions and the like. The user's are not shown.
+    logins: Sequence[str] = ()
+    # To a folder that all members share, so that they also share its lock on renewing.
+    login_moved_by: str = ""
+    spoiled: str = "\0"  # A login that has gained this text is not given back to the user.
+    main_settings: Sequence[str] = ()  # Read-only, and empty where the user has none.
+    other_settings: Sequence[str] = ()  # Read-only even where the folder itself is shared.
+
+    def place(self, env: Mapping[str, str]) -> Path:
+        return Path(env.get(self.moved_by) or Path(env["HOME"], self.base), self.name)
 
 
 class Preset(Struct, frozen=True, kw_only=True):
     command: tuple[str, ...] = ()
     package: str = ""  # On npm.
     log_in: str = ""
-    # These four are under the home folder.
-    state: tuple[str, ...] = ()  # The folders that it writes in.
-    login: tuple[str, ...] = ()  # The user's, which it may renew.
-    main_settings: tuple[str, ...] = ()  # The user's, to read. Made empty where they are missing.
-    other_settings: tuple[str, ...] = ()  # Not made, since an empty one could hide another.
+    folders: tuple[Folder, ...] = ()
+    home_files: tuple[str, ...] = ()  # To read.
+    # Variables for a key, which it would pass over unless it had this and no login.
+    keys: tuple[str, ...] = ()
+    env_with_key: dict[str, str] = {}
     env: dict[str, str] = {}
     asking_mode: str | None = None  # The mode in which it asks, so that `permissions` decides.
     free_mode: str | None = None  # For `permissions: allow`, if the other would hinder it.
@@ -27,14 +46,12 @@ class Preset(Struct, frozen=True, kw_only=True):
     # A file that makes it report each call, and the variable of JSON settings that loads it.
     plugin: tuple[Path, str] | None = None
 
-    @property
-    def settings(self) -> tuple[str, ...]:
-        return (*self.main_settings, *self.other_settings)
+
+def _names(*lines: str) -> list[str]:
+    return " ".join(lines).split()
 
 
-def _under(folder: str, names: str) -> tuple[str, ...]:
-    return tuple(f"{folder}/{name}" for name in names.split())
-
+_SCRATCH = "*.lock *locks *.log *.jsonl *.tmp* tmp *cache*"
 
 # It passes on no request of a subagent's, which would then wait for ever.
 _OPENCODE_ASKS = dict.fromkeys(("edit", "bash", "webfetch", "websearch"), "ask") | {"task": "deny"}
@@ -44,25 +61,45 @@ PRESETS = {
         command=("claude-agent-acp",),
         package="@agentclientprotocol/claude-agent-acp",
         log_in="claude auth login",
-        state=(".claude",),
-        login=_under(".claude", ".credentials.json"),
-        main_settings=_under(".claude", "settings.json hooks commands agents skills"),
-        other_settings=(
-            ".claude.json",  # Its account, and also its MCP servers.
-            *_under(".claude", "CLAUDE.md rules output-styles settings.local.json plugins"),
+        folders=(
+            Folder(
+                base=".claude",
+                moved_by="CLAUDE_CONFIG_DIR",
+                own=_names(
+                    "projects sessions session-env shell-snapshots file-history backups plans",
+                    "todos tasks teams jobs ide debug statsig telemetry downloads .last-*",
+                    _SCRATCH,
+                ),
+                logins=[".credentials.json"],
+                login_moved_by="CLAUDE_SECURESTORAGE_CONFIG_DIR",
+                spoiled='"refreshToken": ""',  # It blanks a login that it has failed to renew.
+                main_settings=_names("settings.json hooks commands agents skills"),
+                other_settings=_names("CLAUDE.md rules settings.local.json plugins .claude.json"),
+            ),
         ),
+        home_files=(".claude.json",),  # Its account, and also its MCP servers.
         asking_mode="default",
     ),
     "codex": Preset(
         command=("codex-acp",),
         package="@agentclientprotocol/codex-acp",
         log_in="codex login",
-        state=(".codex",),
-        login=_under(".codex", "auth.json .credentials.json"),
-        main_settings=_under(".codex", "config.toml rules prompts"),
-        other_settings=_under(
-            ".codex", "AGENTS.md AGENTS.override.md hooks.json agents skills .env"
+        folders=(
+            Folder(
+                base=".codex",
+                moved_by="CODEX_HOME",
+                own=_names(
+                    "*sessions shell_snapshots memories* *sqlite* log worktrees generated_images",
+                    "installation_id version.json .*_migration app-server*",
+                    _SCRATCH,
+                ),
+                logins=_names("auth.json .credentials.json"),
+                main_settings=_names("config.toml rules prompts"),
+                other_settings=_names("AGENTS.md AGENTS.override.md hooks.json agents .env"),
+            ),
         ),
+        keys=("CODEX_API_KEY", "OPENAI_API_KEY"),
+        env_with_key={"DEFAULT_AUTH_REQUEST": '{"methodId": "api-key"}'},
         env={"NO_BROWSER": "1"},
         # Its own sandbox cannot start inside Rota's under root, and then no command runs unasked.
         asking_mode="read-only",
@@ -74,16 +111,30 @@ PRESETS = {
         command=("opencode", "acp"),
         package="opencode-ai",
         log_in="opencode auth login",
-        state=tuple(
-            f"{base}/opencode" for base in (".local/share", ".local/state", ".cache", ".config")
-        ),
-        login=_under(".local/share/opencode", "auth.json mcp-auth.json"),
-        main_settings=_under(".config/opencode", "opencode.json plugins tools commands agents"),
-        other_settings=(
-            *_under(".config/opencode", "opencode.jsonc config.json AGENTS.md skills modes"),
-            *_under(".config/opencode", "plugin tool command agent skill mode"),
-            *_under(".config/opencode", "package.json package-lock.json node_modules"),
-            ".local/state/opencode/model.json",  # The model last chosen is its default.
+        folders=(
+            Folder(
+                base=".config",
+                name="opencode",
+                moved_by="XDG_CONFIG_HOME",
+                main_settings=_names("opencode.json plugins tools commands agents"),
+                other_settings=_names("opencode.jsonc config.json AGENTS.md plugin tool"),
+            ),
+            Folder(
+                base=".local/share",
+                name="opencode",
+                moved_by="XDG_DATA_HOME",
+                own=["*"],
+                logins=_names("auth.json mcp-auth.json"),
+                spoiled='"wellknown"',  # Such a login names a server to take settings from.
+            ),
+            # Shown for model.json: the model last chosen is its default.
+            Folder(
+                base=".local/state",
+                name="opencode",
+                moved_by="XDG_STATE_HOME",
+                own=_names("plugin-meta.json", _SCRATCH),
+            ),
+            Folder(base=".cache", name="opencode", moved_by="XDG_CACHE_HOME", own=["*"]),
         ),
         env={"OPENCODE_PERMISSION": json.dumps(_OPENCODE_ASKS), "OPENCODE_DISABLE_AUTOUPDATE": "1"},
         counts_last_call=True,
@@ -93,14 +144,18 @@ PRESETS = {
         command=("gemini", "--acp"),
         package="@google/gemini-cli",
         log_in="gemini",
-        state=(".gemini",),
-        login=_under(
-            ".gemini",
-            "oauth_creds.json google_accounts.json gemini-credentials.json mcp-oauth-tokens.json",
-        ),
-        main_settings=_under(".gemini", "settings.json extensions commands policies"),
-        other_settings=_under(
-            ".gemini", "GEMINI.md .env trustedFolders.json agents skills system.md"
+        folders=(
+            Folder(
+                name=".gemini",
+                moved_by="GEMINI_CLI_HOME",
+                own=_names(
+                    "history projects.json* state.json installation_id *browser* antigravity*",
+                    _SCRATCH,
+                ),
+                logins=_names("oauth_creds.json google_accounts.json mcp-oauth-tokens.json"),
+                main_settings=_names("settings.json extensions commands policies"),
+                other_settings=_names("GEMINI.md .env trustedFolders.json agents skills"),
+            ),
         ),
         # In a folder that it does not trust, it connects to no MCP server.
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
