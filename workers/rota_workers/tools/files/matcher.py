@@ -1,42 +1,46 @@
 """Finds the lines that match a model's pattern, which may take for ever. Runs as a script.
 
-Standard input has the pattern as a line of JSON; then, for each file, a line of JSON with its name
-and size, and its bytes.
+For each search, standard input has the pattern as a line of JSON; then, for each file, a line of
+JSON with its name and size, and its bytes; then an empty line. The answer is one line of JSON: how
+the search ended, and the text. Unless it was whole, the script then leaves with its input unread.
 """
 
 import json
 import re
 import sys
+from typing import BinaryIO
 
-REFUSED = 3  # The exit status when standard output holds the reason.
+WHOLE, CUT_SHORT, REFUSED = "whole", "cut short", "refused"
 MOST_MATCHES = 1000
 _SHOWN = 300
 
 
-def main() -> int:
-    source, found = sys.stdin.buffer, 0
+def main() -> None:
+    source, ending = sys.stdin.buffer, WHOLE
+    while ending == WHOLE and (request := source.readline()):
+        ending, text = _search(json.loads(request), source)
+        print(json.dumps([ending, text.encode(errors="replace").decode()]), flush=True)
+
+
+def _search(expression: str, source: BinaryIO) -> tuple[str, str]:
     try:
-        pattern = re.compile(json.loads(source.readline()))
+        pattern = re.compile(expression)
     except (re.error, RecursionError, OverflowError) as error:
-        _say(f"The pattern is not a valid regular expression: {error}.")
-        return REFUSED
-    while head := source.readline():
+        return REFUSED, f"The pattern is not a valid regular expression: {error}."
+    found: list[str] = []
+    while head := source.readline().strip():
         name, size = json.loads(head)
         text = source.read(size).decode(errors="replace").removesuffix("\n")
         for number, line in enumerate(text.split("\n"), 1):
             if match := pattern.search(line := line.removesuffix("\r")):
-                if (found := found + 1) > MOST_MATCHES:
-                    _say(f"[Stopped at {MOST_MATCHES:,} matches. Narrow the search.]")
-                    return 0
+                if len(found) == MOST_MATCHES:
+                    found.append(f"[Stopped at {MOST_MATCHES:,} matches. Narrow the search.]\n")
+                    return CUT_SHORT, "".join(found)
                 start = max(0, match.start() - _SHOWN // 3) if len(line) > _SHOWN else 0
                 before, after = "…" * (start > 0), "…" * (len(line) > start + _SHOWN)
-                _say(f"{name}:{number}: {before}{line[start : start + _SHOWN]}{after}")
-    return 0
-
-
-def _say(line: str) -> None:
-    sys.stdout.buffer.write(f"{line}\n".encode(errors="replace"))
+                found.append(f"{name}:{number}: {before}{line[start : start + _SHOWN]}{after}\n")
+    return WHOLE, "".join(found)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
