@@ -1,7 +1,8 @@
 """What tools cost: `python -m bench.tools`. Linux only. Exits 1 if a target is missed.
 
 A step is timed at the model server, from one request to the next. What a tool adds is its median
-step, less that of a call which the engine answers by itself.
+step, less that of a call which the engine answers by itself. A coding CLI times its own
+calls to a team tool, from request to answer, so all of that time is Rota's.
 """
 
 import argparse
@@ -14,12 +15,15 @@ from pathlib import Path
 
 from bench import rig
 from rota import Client
-from rota.testing import Cluster, ModelServer, Say, UseTools
+from rota.testing import Cluster, ModelServer, Say, UseTools, eventually
+from tests.coding.support import FakeCli
+from tests.support import http
 from tests.support.teams import apply, in_order
 from tests.tools.support import PLAIN, results
 
 MOST_ADDED_MS = 5
 ARTIFACT_MB = 50
+CLI_CALLS = 10
 TEXT = "A line of a file that a member works on.\n" * 25
 
 
@@ -40,6 +44,7 @@ def file_steps(client: Client, model: ModelServer, folder: Path | None, runs: in
         "write": {"content": f"first\n{TEXT}"},
         "read": {},
         "edit": {"old": "first", "new": "second"},
+        "search": {"pattern": "sec.nd"},
     }
     calls = [("files", {"action": name, "path": "a.txt", **more}) for name, more in actions.items()]
     calls += [("files", {"action": "list"}), ("no_such_tool", {})]
@@ -50,6 +55,8 @@ def file_steps(client: Client, model: ModelServer, folder: Path | None, runs: in
             step.error for step in client.steps(id) if step.error and step.tool == "files"
         ]:
             raise rig.Failed(failed[0])
+        if results(model).count("a.txt:1: second") != 4:
+            raise rig.Failed(f"the searches did not find the line: {results(model)}")
         for name, (before, after) in zip([*steps] * 4, pairwise(model.calls), strict=True):
             steps[name].append((after.at - before.at) * 1000)
     bare = statistics.median(steps.pop("none"))
@@ -90,6 +97,20 @@ def server_starts(client: Client, model: ModelServer, runs: int) -> int:
     return len(pids)
 
 
+def cli_turns(cluster: Cluster, folder: Path, turns: int) -> tuple[int, float]:
+    """How many processes these turns start, and the median milliseconds of a team tool's call."""
+    cli = FakeCli(cluster.client(), folder)
+    prompt = [["team", "board", {"action": "list"}, CLI_CALLS], ["say", "done"]]
+    team = apply(cli.client, "lead", cli.member(prompt))
+    completed = "SELECT FROM tasks WHERE team_id = %s AND status = 'completed'"
+    for _ in range(turns):
+        http.call(cluster, "POST", f"/api/teams/{team}/tasks", {"subject": "Go", "owner": "coder"})
+    eventually(lambda: len(cluster.sql(completed, team)) == turns, 10 * turns, "the CLI's tasks")
+    if (listed := sum("#1 " in text for text in cli.noted("team"))) != turns * CLI_CALLS:
+        raise rig.Failed(f"{listed} of the CLI's calls listed the board")
+    return len(cli.noted("start")), statistics.median(cli.noted("team seconds")) * 1000
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=20)
@@ -117,6 +138,9 @@ def main() -> int:
             show(what, f"{rise:.1f} MB", rise < ARTIFACT_MB / 2)
         starts = server_starts(client, model, runs)
         show(f"MCP server processes for {runs * 10} calls", str(starts), starts == 1)
+        starts, ms = cli_turns(cluster, scratch / "cli", runs)
+        show(f"CLI processes for {runs} turns of {CLI_CALLS} calls", str(starts), starts <= runs)
+        print(f"| a CLI's call to a team tool takes | {ms:.1f} ms | none |")
     return 0 if all(met) else 1
 
 
