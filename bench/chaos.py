@@ -7,14 +7,16 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 import redis
 
-from bench import chaos_guest, chaos_work, rig
+from bench import chaos_coding, chaos_guest, chaos_manager, chaos_servers, chaos_work, rig
 from rota.testing import Cluster, ModelServer, eventually
+from rota_workers.children.guardian import GRACE_SECONDS
 from tests.support.invariants import violations
 
 _MOSTLY_QUEUED = {"ROTA_KEEP_TURNS": "4"}  # So that the turns of one run meet on several workers.
@@ -24,6 +26,7 @@ _MOSTLY_QUEUED = {"ROTA_KEEP_TURNS": "4"}  # So that the turns of one run meet o
 class Report:
     faults: Counter = field(default_factory=Counter)
     outcomes: Counter = field(default_factory=Counter)
+    programs: Counter = field(default_factory=Counter)  # Shows whether faults met them at work.
     broken: dict = field(default_factory=dict)
     calls: int = 0
     calls_cut_short: int = 0
@@ -94,6 +97,28 @@ class Saboteur:
 FAULTS = [name for name, value in vars(Saboteur).items() if callable(value) and name[0] != "_"]
 
 
+def strays(folder: Path, keepers: set[int]) -> list[str]:
+    """The processes at work under the folder that do not descend from one of the keepers."""
+    found = []
+    for process in psutil.process_iter(["cwd", "cmdline"]):
+        if Path(process.info["cwd"] or "/").is_relative_to(folder.resolve()):
+            with suppress(psutil.NoSuchProcess):
+                if not keepers & {parent.pid for parent in process.parents()}:
+                    found.append(" ".join(process.info["cmdline"] or ()))
+    return found
+
+
+def left_behind(cluster: Cluster, coders: Path, servers: Path) -> list[str]:
+    """A live worker may keep a tool server for later calls, but no CLI or command."""
+
+    def found() -> list[str]:
+        return strays(coders, set()) + strays(servers, {each.pid for each in cluster.workers})
+
+    with suppress(TimeoutError):
+        eventually(lambda: not found(), 2 * GRACE_SECONDS)
+    return found()
+
+
 def run(folder: Path, *, runs: int, seed: int, rounds: int, longest_freeze: float) -> Report:
     """Each round has every fault once, in a seeded order. Runs are spread evenly between faults."""
     rng, report = random.Random(seed), Report()
@@ -109,9 +134,11 @@ def run(folder: Path, *, runs: int, seed: int, rounds: int, longest_freeze: floa
         work = chaos_work.Work(cluster, model, seed, folder)
         guest = chaos_guest.Guest(cluster, laptop, guests_model, seed)
         saboteur, done = Saboteur(cluster, laptop, rng, longest_freeze), threading.Event()
+        clerk, coders = chaos_servers.Clerk(work), chaos_coding.Coders(work)
+        manager, calm = chaos_manager.Manager(work), threading.Event()
         person = users.submit(work.answer_decisions, done)
         try:
-            futures, boards = [], []
+            futures, boards = [], [users.submit(manager.converse, 8 * runs, calm)]
             for position, fault in enumerate(schedule):
                 batch = range(position, runs, len(schedule))
                 futures += [users.submit(work.use, number) for number in batch]
@@ -120,22 +147,32 @@ def run(folder: Path, *, runs: int, seed: int, rounds: int, longest_freeze: floa
                 boards.append(users.submit(work.use_an_item, 3 * runs + position))
                 boards.append(users.submit(work.use_contacts, 4 * runs + position))
                 boards.append(users.submit(guest.use, work.post, 5 * runs + position))
+                boards.append(users.submit(clerk.use, 6 * runs + position))
+                boards.append(users.submit(coders.use, 7 * runs + position))
                 time.sleep(rng.uniform(0.1, 1.5))
                 getattr(saboteur, fault)()
                 report.faults[fault] += 1
                 cluster.repair()
                 laptop.repair()
+            calm.set()
             followed = [future.result(timeout=600) for future in futures]
             for board in boards:
                 board.result(timeout=600)
             eventually(lambda: not cluster.sql("SELECT FROM runs WHERE ended_at IS NULL"), 600)
         finally:
+            calm.set()
             done.set()
         person.result()
         eventually(lambda: not cluster.sql("SELECT FROM turns WHERE node_id IS NOT NULL"))
         eventually(guest.is_at_rest)
         report.outcomes.update(each.run.status for each in followed)
         report.broken = work.check(followed) | guest.check() | violations(cluster.sql)
+        for part in (clerk, coders, manager):
+            report.broken |= part.check()
+            report.programs.update(part.tally())
+        report.broken["a process was left behind"] = left_behind(
+            cluster, coders.folder, clerk.folder
+        )
         report.broken["errors logged"] = cluster.errors_logged()
         report.calls = len(model.calls)
         ((report.calls_cut_short,),) = cluster.sql("SELECT count(*) FROM steps WHERE estimated")
@@ -155,6 +192,7 @@ def main() -> None:
         report = run(folder, **vars(options))
     print(f"{options.runs} runs in {time.monotonic() - start:.0f} s: {dict(report.outcomes)}")
     print(f"Faults: {dict(report.faults)}")
+    print(f"Programs and the Manager: {dict(report.programs)}")
     print(f"Model calls: {report.calls}, of which {report.calls_cut_short} were cut short\n")
     print("| Invariant | Broken |\n|---|---|")
     for name, found in report.broken.items():

@@ -8,21 +8,24 @@ import subprocess
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 from types import SimpleNamespace
 
-from rota import RotaError, Run
+from rota import Client, RotaError, Run
 from rota.records import parse
 from rota.testing import Fail, Hold, Say, Usage, UseTools, eventually, speaker
+from rota.testing.model_server.script import Call
 from tests.support import http
 from tests.support.teams import apply, is_first
 from tests.triggers.support import SECRET, deliver
 
 CALL = Usage(input_tokens=10, output_tokens=100)  # One cent.
 KEYS = {"prices": {"openai:test": {"input": 0, "output": 100}}}
+REFUSE = "Refuse this."  # The person denies a call that has it among its arguments.
 MEMBERS = [{"name": name, "max_tokens": 100} for name in ("lead", "a", "b", "asker")]
 SCRIBES = [member | {"tools": ["files"]} for member in MEMBERS]
 PLAN = [
@@ -49,6 +52,12 @@ def git(*arguments) -> str:
     return done.stdout.strip()
 
 
+def job_of(call: Call) -> str:
+    """The newest, since the Manager's one conversation has many."""
+    said = "\n".join(message["text"] for message in call.messages if message["role"] == "user")
+    return re.findall(r"JOB-\d+", said)[-1]
+
+
 def _shipped(remote: Path) -> list[str]:
     branch = git("-C", remote, "for-each-ref", "--format=%(refname)", "refs/heads/team")
     return git("-C", remote, "ls-tree", "--name-only", branch).split() if branch else []
@@ -71,6 +80,7 @@ class Work:
         self.hooks: list[str] = []
         self.remotes: list[Path] = []
         self.prepared: dict[str, list[tuple[str, int]]] = {}
+        self.parts: dict[str, Callable[[Call], list[tuple]]] = {}  # Others' tool calls, by member.
         self.teams = [
             apply(client, *MEMBERS, **KEYS),
             apply(client, *MEMBERS, tasks=PLAN, **KEYS),
@@ -79,6 +89,9 @@ class Work:
         self.teams.append(apply(client, *SCRIBES, **KEYS))
         self._nonces, self._tries = itertools.count(), defaultdict(itertools.count)
         model.script = self._reply
+
+    def client_for(self, number: int) -> Client:
+        return self.clients[number % len(self.clients)]
 
     def use(self, number: int) -> Followed:
         """Start a run, follow it to its end, and perhaps cancel it on the way."""
@@ -99,7 +112,7 @@ class Work:
 
     def use_a_board(self, number: int) -> None:
         """A team of its own gets a chat message, and a chain of tasks with a lead's review."""
-        client = self.clients[number % len(self.clients)]
+        client = self.client_for(number)
         members = [{"name": name, "max_tokens": 100} for name in ("boss", "talker", "worker")]
         members[2]["advisors"] = ["openai:test"]
         source = json.dumps({"name": f"board-{number}", "members": members, **KEYS})
@@ -115,7 +128,7 @@ class Work:
 
     def use_a_hook(self, number: int) -> None:
         """A team of its own gets three webhook events, each sent twice, and a conversation."""
-        client, job = self.clients[number % len(self.clients)], f"JOB-{number}"
+        client, job = self.client_for(number), f"JOB-{number}"
         source = json.dumps({"name": f"hook-{number}", "members": [{"name": "sentry"}], **KEYS})
         team = self.post(client, "/api/teams/apply", {"source": source}, f"hook {number}")["id"]
         config = {"path": job.lower(), "secret": SECRET, "goal": job + " {{payload.n}}"}
@@ -132,7 +145,7 @@ class Work:
 
     def use_an_item(self, number: int) -> None:
         """A team of its own takes a goal through a gate, with two seats in a git repository."""
-        client, remote = self.clients[number % len(self.clients)], self.folder / f"{number}.git"
+        client, remote = self.client_for(number), self.folder / f"{number}.git"
         git("init", "-q", "--bare", "-b", "main", remote)
         first = git("-C", remote, "commit-tree", "-m", "Start", git("-C", remote, "mktree"))
         git("-C", remote, "update-ref", "refs/heads/main", first)
@@ -147,7 +160,7 @@ class Work:
 
     def use_contacts(self, number: int) -> None:
         """A repository gets its seats and a bound lead, and a developer two revisions of a role."""
-        client = self.clients[number % len(self.clients)]
+        client = self.client_for(number)
         keys = (f"contacts {number} {step}" for step in itertools.count())
 
         def ask(verb: str, **arguments) -> dict:
@@ -169,16 +182,20 @@ class Work:
         agreeing = {
             "review": "approve",
             "gate": "approve",
+            "approval": "allow",
             "budget": "raise",
             "breaker": "continue",
+            "notice": "dismiss",
         }
         for client in itertools.cycle(self.clients):
             if done.wait(0.2):
                 return
             with suppress(RotaError):
                 for decision in client.decisions():
+                    refused = REFUSE in (decision.detail or "")
+                    choice = "deny" if refused else agreeing.get(decision.kind)
                     with suppress(RotaError):
-                        client.answer(decision.id, agreeing.get(decision.kind), text="Yes")
+                        client.answer(decision.id, choice, text="Yes")
 
     def check(self, followed: list[Followed]) -> dict[str, list]:
         sql = self.cluster.sql
@@ -256,6 +273,15 @@ class Work:
                 assert status == 503 or "Postgres" in str(reply), reply
             time.sleep(0.2)
 
+    def await_end(self, client: Client, run_id: str) -> None:
+        def has_ended() -> bool:
+            time.sleep(0.2)
+            with suppress(RotaError):
+                return client.get_run(run_id).ended
+            return False
+
+        eventually(has_ended, 600)
+
     def _deliver(self, client, path: str, payload: dict) -> bool:
         with suppress(OSError, HTTPException, ValueError):
             status, reply = deliver(client, path, payload)
@@ -270,7 +296,7 @@ class Work:
 
     def _reply(self, call):
         """`a` delegates further, `b` writes, `asker` asks a person. Each run has four tasks."""
-        job, name = re.search(r"JOB-\d+", call.text)[0], speaker(call)
+        job, name = job_of(call), speaker(call)
         brief = call.messages[0]["text"].rpartition("Your task: ")[2][:16]
         if name == "sentry":
             brief = call.messages[0]["text"]  # It says which event this is.
@@ -279,7 +305,9 @@ class Work:
         if rng.random() < 0.05:
             return rng.choice((Fail(500, "boom"), Fail(429, "slow", {"Retry-After": "1"})))
         text, tools = f"DONE {job} NONCE-{call.nonce}", []
-        if is_first(call) and name == "lead" and "fixed plan" not in call.text:
+        if name in self.parts:
+            tools = self.parts[name](call)
+        elif is_first(call) and name == "lead" and "fixed plan" not in call.text:
             tools = [("delegate", {"member": m, "brief": m}) for m in ("a", "b", "asker")]
         elif is_first(call) and name == "a":
             tools = [("delegate", {"member": "b", "brief": "sub"})]
