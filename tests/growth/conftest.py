@@ -7,7 +7,7 @@ from rota_services.db.database import Database
 from rota_services.db.link import Link
 from rota_services.db.statements import Statement
 
-_FETCHED = Statement("""
+FETCHED = Statement("""
     SELECT CAST(sum(pg_stat_get_xact_tuples_returned(oid)) AS bigint) FROM pg_class
     WHERE relnamespace = CAST('public' AS regnamespace)
 """)
@@ -26,11 +26,11 @@ def work_of(stack, monkeypatch):
 
     def counted(tx, action, *args):
         tx.link.begin()
-        ((before,),) = tx.execute(_FETCHED)
+        ((before,),) = tx.execute(FETCHED)
         sent.clear()
         action(tx, *args)
         statements = len(sent)
-        ((after,),) = tx.execute(_FETCHED)
+        ((after,),) = tx.execute(FETCHED)
         tx.discard()
         return Work(statements, after - before)
 

@@ -68,7 +68,8 @@ def write(parts: tuple[tuple[str, type[Row]], ...]) -> Statement:
         name = cls.table.name
         rows = f"json_populate_recordset(NULL::{name}, CAST(:p{number} AS json)) AS r"
         keys = [_quote(column.name) for column in cls.table.primary_key]
-        conditions = [f"t.{key} = r.{key}" for key in keys] if operation != "insert" else []
+        # With a plain `=`, a plan made while the table was tiny would go on scanning all of it.
+        conditions = [f"t.{key} = ANY(ARRAY[r.{key}])" for key in keys if operation != "insert"]
         # Parts run in no set order. This makes a row leave a unique index before another enters.
         if cls in earlier:
             conditions.append(f"(SELECT count(*) FROM {earlier[cls]}) >= 0")
