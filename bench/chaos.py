@@ -138,7 +138,7 @@ def run(folder: Path, *, runs: int, seed: int, rounds: int, longest_freeze: floa
         manager, calm = chaos_manager.Manager(work), threading.Event()
         person = users.submit(work.answer_decisions, done)
         try:
-            futures, boards = [], [users.submit(manager.converse, 8 * runs, calm)]
+            futures, boards = [], [users.submit(manager.converse, 7 * runs, calm)]
             for position, fault in enumerate(schedule):
                 batch = range(position, runs, len(schedule))
                 futures += [users.submit(work.use, number) for number in batch]
@@ -147,8 +147,8 @@ def run(folder: Path, *, runs: int, seed: int, rounds: int, longest_freeze: floa
                 boards.append(users.submit(work.use_an_item, 3 * runs + position))
                 boards.append(users.submit(work.use_contacts, 4 * runs + position))
                 boards.append(users.submit(guest.use, work.post, 5 * runs + position))
-                boards.append(users.submit(clerk.use, 6 * runs + position))
-                boards.append(users.submit(coders.use, 7 * runs + position))
+                programs = (clerk, coders)[position % 2]  # By turns: they are costly to start.
+                boards.append(users.submit(programs.use, 6 * runs + position))
                 time.sleep(rng.uniform(0.1, 1.5))
                 getattr(saboteur, fault)()
                 report.faults[fault] += 1

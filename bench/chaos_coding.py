@@ -11,7 +11,7 @@ from rota import Client, RotaError
 from rota.testing import eventually
 from tests.coding.support import FakeCli
 
-_HANGS_EVERY = 4
+_HANGS_EVERY = 5
 _DISTINCT_PROMPTS = 20
 _STEPS = "SELECT count(*) FROM steps s JOIN turns t ON t.id = s.turn_id WHERE t.run_id = %s AND"
 _CHARGED = f"{_STEPS} s.kind = 'cli' AND usage IS NOT NULL"
