@@ -67,6 +67,8 @@ def test_a_csv_is_split_as_it_was_saved(client, model, folder):
         "item;price;kg\r\nbread;1,5;2,25\r\n\r\nrye;3;1\r\n": "| bread | 1,5 | 2,25 |",
         "Prices\nitem\tprice\nbread\t1,5\nrye\t3\n": "| bread | 1,5 |",
         "item,tags\nbread,a;b\nrye,c;d\n": "| bread | a;b |",
+        "id,tags\n1,a;b\n2,c;d,extra\n3,e;f\n4,g;h,x": "| 1 | a;b |  |",
+        "Name;Preis, netto\nA;1,5\nB;2,5": "| A | 1,5 |",
         "tags\nplain\na;b\n": "| a;b |",
     }
     for number, text in enumerate(rows):

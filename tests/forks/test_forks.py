@@ -33,6 +33,14 @@ def test_a_corrected_result_costs_only_what_depends_on_it(client, model, fanned_
     assert (again.result, again.usage.calls) == ("from a person + from b", 0)
 
 
+def test_reused_steps_keep_their_place_after_their_cause(client, fanned_out):
+    last = len(client.steps(fanned_out.id))
+    for _ in range(6):  # A tie would be broken by a random id.
+        fork = client.wait(client.fork(fanned_out.id, last).id)
+        members = [step.member for step in client.steps(fork.id)]
+        assert members[:3] == ["lead"] * 3 and members[-1] == "lead"
+
+
 def test_another_model_and_instructions_hold_for_that_member_in_that_run(client, model, fanned_out):
     at = number_of(client, fanned_out, "b")
     fork = client.wait(

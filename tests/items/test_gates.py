@@ -140,7 +140,7 @@ def test_a_gate_is_decided_in_the_inbox_on_what_is_shown_there(team, stack):
     (first,) = team.client.decisions()
     team.ask("post", item="x", kind="gate", text="I propose $20.", **{"from": "lead"})
     (second,) = team.client.decisions()
-    assert "I propose $20." in second.detail
+    assert "I propose $20." in second.detail and "It has no repository" in second.detail
 
     answer = {"choice": "approve", "usd": 20}
     assert call(stack, "POST", f"/api/decisions/{first.id}", answer)[0] == 409

@@ -98,7 +98,7 @@ class TurnConsumer:
     def _keep_before_commit(self, tx: Tx) -> set[tuple[str, str]]:
         """A turn is then claimed as it is made. After a rollback, its task finds nothing."""
         hints = tx.outbox.hints
-        if not (hints and working_set.shows_own_changes(tx)):
+        if not (hints and working_set.can_claim_new_turns(tx)):
             return set()
         tx.outbox.hints = self._keep_light_turns(hints)
         return {(hint.thread_id, hint.turn_id) for hint in set(hints) - set(tx.outbox.hints)}

@@ -68,9 +68,12 @@ def preload(tx: Tx, turn_ids: Collection[str]) -> None:
         _adopt(tx, tx.execute(_LOAD, turn_ids=list(turn_ids))[0], busy=set())
 
 
-def shows_own_changes(tx: Tx) -> bool:
-    """Whether a turn that this transaction has made would find in it all that came before."""
-    return tx.kinds() <= _ALWAYS_TRACKED
+def can_claim_new_turns(tx: Tx) -> bool:
+    """Whether a turn that this transaction has made would find in it all that came before.
+
+    Not in a fork, where a claim journals steps: only their times put them after their cause.
+    """
+    return tx.kinds() <= _ALWAYS_TRACKED and not any(run.fork for run in tx.all_tracked(Run))
 
 
 def _adopt(tx: Tx, loaded: tuple[Any, ...], busy: set[str]) -> None:

@@ -69,11 +69,13 @@ def _records(text: str, delimiter: str) -> Iterator[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
 
 
-def _fit(text: str, delimiter: str) -> int:
-    """How many of the first rows it splits alike. Where commas are decimal, Excel uses another."""
+def _fit(text: str, delimiter: str) -> tuple[bool, int, bool]:
+    """Whether it splits the first row, how many rows it splits alike, and who wins a tie."""
     widths = [len(row) for row in islice(filter(None, _records(text, delimiter)), _SAMPLED_ROWS)]
     width, rows = next(iter(Counter(widths).most_common(1)), (1, 0))
-    return rows if width > 1 else 0
+    alike = rows if width > 1 else 0
+    # Where commas are decimal, Excel uses another delimiter, and the commas may line up too.
+    return widths[:1] > [1], alike, bool(alike) and delimiter != ","
 
 
 def _table(rows: Iterable[Iterable[str]]) -> str:

@@ -8,6 +8,7 @@ import msgspec
 from rota_services.db.schema.items import Item, Repository
 from rota_services.db.schema.organisation import Cli, Profile
 from rota_services.errors import Conflict, Invalid
+from rota_services.items import wording
 from rota_services.runs import models
 from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster, Seat
@@ -78,6 +79,10 @@ def suits(harness: str, model: str) -> bool:
     )
 
 
+def has_repository(team: Roster, item: Item) -> bool:
+    return bool(item.repository or team.charter.repo or team.charter.workspaces)
+
+
 def repository_of(team: Roster, item: Item) -> Repository | None:
     """None: the team works with no repository."""
     plan, path = team.charter, item.fields.get("path")
@@ -99,7 +104,10 @@ def _opposite(team: Roster, seat: Seat, item: Item, asked: str | None) -> str:
     offered = list(team.charter.all_providers)
     built = [provider for provider, members in item.builders.items() if members]
     if not built:
-        raise Conflict(f"Nobody has built {item.key} yet, so {seat.name} has no opposite provider.")
+        why = "" if has_repository(team, item) else f" {wording.NO_REPOSITORY}"
+        raise Conflict(
+            f"Nobody has built {item.key} yet, so {seat.name} has no opposite provider.{why}"
+        )
     if any(seat.name in members for members in item.builders.values()):
         raise Conflict(
             f"{seat.name} helped to build {item.key}, and nobody reviews their own work."

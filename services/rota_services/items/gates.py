@@ -18,7 +18,7 @@ from rota_services.db.schema.work import (
 from rota_services.db.tx import Tx
 from rota_services.decisions import asking
 from rota_services.errors import Conflict, Invalid
-from rota_services.items import driving, money, posts, stages, state, views, wording
+from rota_services.items import casting, driving, money, posts, stages, state, views, wording
 from rota_services.teams.mistakes import quoted, suggestion
 from rota_services.teams.roster import Roster, roster
 
@@ -57,7 +57,10 @@ def ask_afresh(tx: Tx, team: Roster, item: Item, said: list[Message] | None = No
     lines = [f"{post.author_name} [{post.post_kind}]: {post.text}" for post in said]
     standing = f"Stage: {task.stage}. {money.summary(tx, item)}"
     left_out = wording.left_out(item, tx.find(Dispatch, team_id=team.id, item=item.key))
-    parts = [left_out, standing, "\n".join(lines), wording.whereabouts(item), item.changes]
+    place = (
+        wording.whereabouts(item) if casting.has_repository(team, item) else wording.NO_REPOSITORY
+    )
+    parts = [left_out, standing, "\n".join(lines), place, item.changes]
     item.decision_id = asking.ask(
         tx,
         state.run_for(tx, item),

@@ -8,6 +8,7 @@ from rota_services.db.schema.work import Message
 from rota_services.engine import prompts
 from rota_services.teams.roster import Roster
 
+NO_REPOSITORY = "It has no repository, so nothing is committed. For one, use --dir or set `repo`."
 _COMMIT = (
     "Commit all of your work: only commits are merged, and an uncommitted file holds them back."
 )

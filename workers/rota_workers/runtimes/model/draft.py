@@ -61,9 +61,9 @@ class Draft(ABC, Generic[Event]):
     @abstractmethod
     def absorb(self, events: list[Event]) -> None: ...
 
-    @abstractmethod
     def absorb_whole(self, answer: bytes) -> None:
-        """Read the answer of a server that did not stream."""
+        """Read the answer of a server that did not send the events that were asked for."""
+        raise NotImplementedError
 
     @abstractmethod
     def usage(self) -> Usage | None: ...

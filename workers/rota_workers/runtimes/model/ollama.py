@@ -113,9 +113,6 @@ class OllamaDraft(Draft[Line]):
             # Thinking or a tool call met the context's end, as it would again if asked to go on.
             raise ReportedError("the context length leaves no room for the reply")
 
-    def absorb_whole(self, answer: bytes) -> None:
-        self.absorb(Lines(self.decoder).feed(answer, last=True))
-
     def usage(self) -> Usage | None:
         return self._usage
 
