@@ -1,5 +1,6 @@
 """What a CLI can see and change of the user's own CLI's folders."""
 
+import json
 import os
 from pathlib import Path
 
@@ -62,7 +63,15 @@ def test_nothing_that_it_makes_reaches_the_user_but_a_renewed_login(shell, users
 
 
 @pytest.mark.parametrize(
-    "spoil", [renew(BLANK), renew("{"), f"ln -sf /etc/hosts {LOGIN}", f"rm {LOGIN}; mkdir {LOGIN}"]
+    "spoil",
+    [
+        renew(BLANK),
+        renew("{}"),
+        renew('{"refreshToken": "new", "url": {"type": "wellknown"}}'),
+        renew("{"),
+        f"ln -sf /etc/hosts {LOGIN}",
+        f"rm {LOGIN}; mkdir {LOGIN}",
+    ],
 )
 def test_a_login_that_it_spoils_is_restored(shell, users, spoil):
     shell(spoil)
@@ -94,6 +103,34 @@ def test_it_reads_the_users_files_but_not_their_sessions(shell, users, bare_home
 
     names = "CLAUDE.md hooks/guard.sh key.sh "
     assert shell(f"echo x | tee {names} >&2; cat {names} history.jsonl") == names
+
+
+def test_links_show_no_device_and_nothing_that_the_member_has_linked(shell, users, fake, tmp_path):
+    (tmp_path / "diary").write_text("private")
+    (users / "skills").mkdir()
+    (users / "skills/mine").symlink_to(fake.folder)
+    (users / "skills/off").symlink_to(os.devnull)
+    (fake.folder / "planted").symlink_to(tmp_path / "diary")
+
+    assert shell(f"cat {tmp_path}/diary; echo x > /dev/null && echo works") == "works\n"
+
+
+def test_a_key_takes_the_logins_place_and_never_reaches_the_user(client, fake, bare_home):
+    (login := bare_home / ".codex/auth.json").parent.mkdir()
+    login.write_text(OLD)
+    look = ["shell", "cat ~/.codex/auth.json; echo ."]
+    store = ["shell", f"printf '{NEW}' > ~/.codex/auth.json"]
+    seen = []
+    for env, steps in (
+        ({}, [look]),
+        ({"CODEX_API_KEY": "${MODEL_KEY}"}, [look, store]),
+        ({}, [look]),
+    ):
+        member = fake.member([*steps, DONE], harness="codex", env=env)
+        team = client.apply(json.dumps({"name": "keys", "members": [member]})).id
+        seen.append(client.steps(client.wait(client.start(team, "Go").id).id)[0].text)
+
+    assert seen == [f"{OLD}.\n", ".\n", f"{OLD}.\n"] and login.read_text() == OLD
 
 
 def test_a_variable_says_where_the_users_folder_is(fake, client, bare_home):

@@ -18,7 +18,6 @@ class Folder(Struct, frozen=True, kw_only=True):
     logins: Sequence[str] = ()
     # To a folder that all members share, so that they also share its lock on renewing.
     login_moved_by: str = ""
-    spoiled: str = "\0"  # A login that has gained this text is not given back to the user.
     main_settings: Sequence[str] = ()  # Read-only, and empty where the user has none.
     other_settings: Sequence[str] = ()  # Read-only even where the folder itself is shared.
 
@@ -32,9 +31,8 @@ class Preset(Struct, frozen=True, kw_only=True):
     log_in: str = ""
     folders: tuple[Folder, ...] = ()
     home_files: tuple[str, ...] = ()  # To read.
-    # Variables for a key, which it would pass over unless it had this and no login.
-    keys: tuple[str, ...] = ()
-    env_with_key: dict[str, str] = {}
+    keys: tuple[str, ...] = ()  # With one of these variables, it is not given the user's login.
+    env_with_key: dict[str, str] = {}  # What makes it use the key.
     env: dict[str, str] = {}
     asking_mode: str | None = None  # The mode in which it asks, so that `permissions` decides.
     free_mode: str | None = None  # For `permissions: allow`, if the other would hinder it.
@@ -51,7 +49,7 @@ def _names(*lines: str) -> list[str]:
     return " ".join(lines).split()
 
 
-_SCRATCH = "*.lock *locks *.log *.jsonl *.tmp* tmp *cache*"
+_SCRATCH = "*.lock *locks *.log *.jsonl *.tmp* *.bak *.backup* tmp cache *[-_]cache *cache.json"
 
 # It passes on no request of a subagent's, which would then wait for ever.
 _OPENCODE_ASKS = dict.fromkeys(("edit", "bash", "webfetch", "websearch"), "ask") | {"task": "deny"}
@@ -67,17 +65,18 @@ PRESETS = {
                 moved_by="CLAUDE_CONFIG_DIR",
                 own=_names(
                     "projects sessions session-env shell-snapshots file-history backups plans",
-                    "todos tasks teams jobs ide debug statsig telemetry downloads .last-*",
+                    "agent-memory todos tasks teams jobs ide ipc daemon debug statsig telemetry",
+                    "downloads .last-* *_state_*.json",
                     _SCRATCH,
                 ),
                 logins=[".credentials.json"],
                 login_moved_by="CLAUDE_SECURESTORAGE_CONFIG_DIR",
-                spoiled='"refreshToken": ""',  # It blanks a login that it has failed to renew.
                 main_settings=_names("settings.json hooks commands agents skills"),
                 other_settings=_names("CLAUDE.md rules settings.local.json plugins .claude.json"),
             ),
         ),
         home_files=(".claude.json",),  # Its account, and also its MCP servers.
+        keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
         asking_mode="default",
     ),
     "codex": Preset(
@@ -125,7 +124,6 @@ PRESETS = {
                 moved_by="XDG_DATA_HOME",
                 own=["*"],
                 logins=_names("auth.json mcp-auth.json"),
-                spoiled='"wellknown"',  # Such a login names a server to take settings from.
             ),
             # Shown for model.json: the model last chosen is its default.
             Folder(
@@ -152,7 +150,7 @@ PRESETS = {
                     "history projects.json* state.json installation_id *browser* antigravity*",
                     _SCRATCH,
                 ),
-                logins=_names("oauth_creds.json google_accounts.json mcp-oauth-tokens.json"),
+                logins=_names("oauth_creds.json mcp-oauth-tokens.json"),
                 main_settings=_names("settings.json extensions commands policies"),
                 other_settings=_names("GEMINI.md .env trustedFolders.json agents skills"),
             ),

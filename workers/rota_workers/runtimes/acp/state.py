@@ -25,10 +25,12 @@ from rota_workers.runtimes.acp.logins import POLL_SECONDS, Login
 from rota_workers.runtimes.acp.presets import Folder, Preset
 from rota_workers.sandbox import can_mount
 from rota_workers.sandbox.view import Access, Mount
+from rota_workers.tools.files.pace import pause
 
 _KEPT_SECONDS = 30 * 86400
 _RENEWAL_SECONDS = 3
-_LINK_DEPTH = 2  # Far enough for skills/NAME/SKILL.md.
+_NOT_SEARCHED = {*CACHE_NAMES, ".git"}
+MOST_SHOWN = 1000  # Each is a mount, and each mount is slower to make than the last.
 _MOUNT_POINT = stat.S_IFREG | 0o444  # What the sandbox leaves where it has shown a file.
 
 
@@ -44,13 +46,14 @@ class State:
         self.places: list[Path] = []  # By which the CLI will look, perhaps through links.
         self.env: dict[str, str] = {}
         self._logins: list[Login] = []
+        self._granted = all_real(granted)
         has_key = any(env.get(name) for name in preset.keys)
         if has_key:
             self.env |= preset.env_with_key
         try:
             for folder in preset.folders:
                 self.places.append(place := folder.place(env))
-                if can_mount() and not within(real(place), all_real(granted)):
+                if can_mount() and not within(real(place), self._granted):
                     self._replace(folder, real(place), owner, with_login=not has_key)
                 else:
                     self._share(folder, place)
@@ -92,30 +95,57 @@ class State:
             self.mounts |= {path: Mount(path, Access.READ) for path in all_real(settings)}
 
     def _replace(self, folder: Folder, users: Path, owner: str, *, with_login: bool) -> None:
-        own = _kept_folder(f"{owner} {users}")
+        # Apart, since a CLI may store its key where the login's copy would be.
+        own = _kept_folder(f"{owner} {users} {with_login}")
         self.mounts[users] = Mount(own, Access.WRITE)
         shown = {path.name: path for path in users.glob("*") if _is_shown(folder, path)}
+        targets = {target for path in shown.values() for target in self._targets_of_links(path)}
+        if len(shown) + len(targets) > MOST_SHOWN:
+            raise Invalid(
+                f"{users} has over {MOST_SHOWN:,} entries and links, too many to show to a member. "
+                "Tidy it, or give the member a `HOME` of its own in `cli.env`."
+            )
+        self.readable += (*shown.values(), *targets)
         for path in own.iterdir():
             if path.name not in (*shown, *folder.main_settings) and _is_left_over(path):
                 path.unlink(missing_ok=True)
         for name, path in shown.items():
             _make_way(own / name, path)
-            self.readable += (path, *_targets_of_links(path))
         for name in set(folder.main_settings) - set(shown):  # Or it could give itself rights.
             empty = _kept_folder("empty") / name
             _make_empty(empty)
             _make_way(own / name, empty)
             self.mounts[users / name] = Mount(empty, Access.READ)
+        if with_login:
+            self._lend_logins(folder, users, own)
+        else:
+            for name in folder.logins:
+                _remove(own / name)
+
+    def _lend_logins(self, folder: Folder, users: Path, own: Path) -> None:
         copies = own
         if variable := folder.login_moved_by:
             copies, place = _kept_folder(f"login {users}"), users / ".rota-login"
             _make_way(own / place.name, copies)
             self.mounts[place], self.env[variable] = Mount(copies, Access.WRITE), str(place)
         for name in folder.logins:
-            if (copies / name).is_dir() or not with_login:
+            if (copies / name).is_dir():
                 _remove(copies / name)
-            if with_login:
-                self._logins.append(Login(users / name, copies / name, folder.spoiled))
+            self._logins.append(Login(users / name, copies / name))
+
+    def _targets_of_links(self, entry: Path) -> Iterator[Path]:
+        """Hooks and skills are often links into dotfiles. None that a member could have made."""
+        top = real(entry)
+        for parent, folders, files in () if within(top, self._granted) else os.walk(top):
+            pause()
+            for link in filter(os.path.islink, (Path(parent, name) for name in (*folders, *files))):
+                if _can_be_shown(link) and not within(real(link), [top, *self._granted]):
+                    yield Path(os.path.normpath(link.parent / link.readlink()))
+            folders[:] = (
+                name
+                for name in folders
+                if name not in _NOT_SEARCHED and not within(Path(parent, name), self._granted)
+            )
 
 
 def _kept_folder(key: str) -> Path:
@@ -135,7 +165,12 @@ def _delete_unused() -> None:
 
 def _is_shown(folder: Folder, path: Path) -> bool:
     kept_apart = any(fnmatch(path.name, pattern) for pattern in (*folder.own, *folder.logins))
-    return not kept_apart and (path.is_file() or path.is_dir())
+    return not kept_apart and _can_be_shown(path)
+
+
+def _can_be_shown(path: Path) -> bool:
+    """Not a socket or a device, nor what the worker cannot reach."""
+    return os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
 
 
 def _is_left_over(path: Path) -> bool:
@@ -164,14 +199,6 @@ def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     path.unlink(missing_ok=True)
-
-
-def _targets_of_links(folder: Path, depth: int = _LINK_DEPTH) -> Iterator[Path]:
-    """Hooks and skills are often links into a repository of dotfiles."""
-    for path in real(folder).glob("*") if depth and folder.name not in CACHE_NAMES else ():
-        if path.is_symlink():
-            yield Path(os.path.normpath(path.parent / path.readlink()))
-        yield from _targets_of_links(path, depth - 1)
 
 
 def _make_empty(path: Path) -> None:
