@@ -140,7 +140,7 @@ def main() -> int:
         show(f"MCP server processes for {runs * 10} calls", str(starts), starts == 1)
         starts, ms = cli_turns(cluster, scratch / "cli", runs)
         show(f"CLI processes for {runs} turns of {CLI_CALLS} calls", str(starts), starts <= runs)
-        print(f"| a CLI's call to a team tool takes | {ms:.1f} ms | none |")
+        show("a CLI's call to a team tool takes", f"{ms:.1f} ms", ms < 2 * MOST_ADDED_MS)
     return 0 if all(met) else 1
 
 

@@ -52,6 +52,8 @@ class TeamServer:
         )
         server = _Server(config)
         with socket.create_server(("127.0.0.1", 0)) as listener:
+            # Or each answer on a kept connection waits 40 ms for a delayed acknowledgement.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
             header = schema.HttpHeader(name="Authorization", value=self._authorization)
             running = asyncio.create_task(server.serve([listener]))
