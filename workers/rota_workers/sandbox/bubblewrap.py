@@ -81,7 +81,7 @@ def command(layers: Layers, cwd: str, network: bool, linked: Sequence[Path] = ()
     for path, (source, access) in layers:
         name = str(path)
         if access is not Access.NONE:
-            argv += ["--bind-try" if access is Access.WRITE else "--ro-bind-try", str(source), name]
+            argv += ["--bind" if access is Access.WRITE else "--ro-bind", str(source), name]
         elif path.is_dir():
             argv += ["--tmpfs", name]
             sealed.append(name)
