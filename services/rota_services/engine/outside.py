@@ -67,9 +67,8 @@ def record(tx: Tx, turn: Turn, call: ToolCall, output: ToolOutput) -> None:
 
 def close_started(tx: Tx, turn: Turn) -> None:
     """What was under way outside Rota is never run again behind the model's back."""
-    for call in turn.open_calls:
-        if call.id in turn.started_calls:
-            record(tx, turn, call, ToolOutput(prompts.OUTCOME_UNKNOWN, is_error=True))
+    for call in turn.under_way:
+        record(tx, turn, call, ToolOutput(prompts.OUTCOME_UNKNOWN, is_error=True))
 
 
 def _unless_overtaken(tx: Tx, turn: Turn, output: ToolOutput) -> ToolOutput:

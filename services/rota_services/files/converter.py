@@ -39,9 +39,9 @@ def _unread_pages(source: io.BytesIO) -> str:
         unread = [str(number) for number, page in pages if not page.get_textpage().count_chars()]
     except PdfiumError:  # It is stricter than the reader that has just succeeded.
         return ""
-    return f"(Pages with no text, such as scans, are left out: {', '.join(unread)}.)\n\n" * bool(
-        unread
-    )
+    if not unread:
+        return ""
+    return f"(Pages with no text, such as scans, are left out: {', '.join(unread)}.)\n\n"
 
 
 def _image(source: io.BytesIO) -> bytes:

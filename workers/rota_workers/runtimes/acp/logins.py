@@ -50,10 +50,11 @@ class Login:
             changed = agreed and _digest(copy) != agreed
             if users and copy and changed and _is_renewal(copy, users, users_changed=users_changed):
                 write_private(real(self._users), users := copy)
-            elif users is None and (users_changed or starting):
-                self._copy.unlink(missing_ok=True)
-            elif users is not None and users != copy and (users_changed or starting):
-                write_private(self._copy, users, durable=False)
+            elif users_changed or starting:
+                if users is None:
+                    self._copy.unlink(missing_ok=True)
+                elif users != copy:
+                    write_private(self._copy, users, durable=False)
             if _digest(users) != agreed:
                 write_private(self._agreed, _digest(users), durable=False)
             return users
