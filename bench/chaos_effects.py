@@ -1,7 +1,9 @@
 """Whether a call took effect as often as the model was told that it had."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from bench.chaos_work import job_of
 from rota.testing.model_server.script import Call
 from rota_services.engine.prompts import OUTCOME_UNKNOWN
 
@@ -29,7 +31,22 @@ class Effect:
         return self.times == 0 and "a person refused" in self.told
 
 
-def last_results(call: Call) -> list[str]:
+def calling_once(
+    calls_for: Callable[[str], list[tuple]], told: dict[str, list[str]]
+) -> Callable[[Call], list[tuple]]:
+    """A member's part: it makes a job's calls, notes in `told` what came of them, and stops."""
+
+    def part(call: Call) -> list[tuple]:
+        job = job_of(call)
+        if results := _last_results(call):
+            told[job] = results
+            return []
+        return calls_for(job)
+
+    return part
+
+
+def _last_results(call: Call) -> list[str]:
     """What came of the model's last calls, in their order. Empty if it has been spoken to since."""
     if not call.messages[-1]["call_id"]:
         return []

@@ -4,9 +4,8 @@ import json
 import threading
 from collections import Counter
 
-from bench.chaos_effects import Effect, last_results
-from bench.chaos_work import REFUSE, Work, job_of
-from rota.testing.model_server.script import Call
+from bench.chaos_effects import Effect, calling_once
+from bench.chaos_work import REFUSE, Work
 
 _RUNS = "SELECT r.id FROM runs r JOIN teams t ON t.id = team_id WHERE hidden AND name = 'Manager'"
 
@@ -16,7 +15,7 @@ class Manager:
         self.work = work
         self.told: dict[str, list[str]] = {}
         self._teams: dict[str, str] = {}
-        work.parts["Manager"] = self._calls
+        work.parts["Manager"] = calling_once(self._calls, self.told)
 
     def converse(self, number: int, calm: threading.Event) -> None:
         """It takes one message at a time, so it gets as many as fit between the faults."""
@@ -66,11 +65,7 @@ class Manager:
             effects.append(Effect(job, times, told, success))
         return effects
 
-    def _calls(self, call: Call) -> list[tuple]:
-        job = job_of(call)
-        if results := last_results(call):
-            self.told[job] = results
-            return []
+    def _calls(self, job: str) -> list[tuple]:
         return [
             ("create_task", {"team": job, "subject": "Tally"}),
             ("remove_member", {"team": job, "name": "spare", "reason": "Idle."}),

@@ -4,9 +4,8 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from bench.chaos_effects import Effect, last_results
-from bench.chaos_work import KEYS, REFUSE, Work, job_of
-from rota.testing.model_server.script import Call
+from bench.chaos_effects import Effect, calling_once
+from bench.chaos_work import KEYS, REFUSE, Work
 from tests.support.teams import apply
 from tests.tools.support import PLAIN
 
@@ -26,7 +25,7 @@ class Clerk:
         servers = {name: keys | {"cwd": str(self.folder)} for name, keys in servers.items()}
         clerk = {"name": "clerk", "max_tokens": 100, "tools": list(servers)}
         self.team = apply(work.clients[0], clerk, tool_servers=servers, **KEYS)
-        work.parts["clerk"] = self._calls
+        work.parts["clerk"] = calling_once(self._calls, self.told)
 
     def use(self, number: int) -> None:
         self.told[job := f"JOB-{number}"] = []
@@ -63,12 +62,8 @@ class Clerk:
                 effects.append(Effect(file.name, times, told.get(name, ""), SUCCESSES[name]))
         return effects
 
-    def _calls(self, call: Call) -> list[tuple]:
+    def _calls(self, job: str) -> list[tuple]:
         """It never repeats one, so a second line in a ledger is Rota's doing."""
-        job = job_of(call)
-        if results := last_results(call):
-            self.told[job] = results
-            return []
         seconds = random.Random(f"{self.work.seed} {job}").uniform(0, 8)
         return [
             ("plain__count", {"file": f"{job} counted"}),
