@@ -144,6 +144,7 @@ def _forbidden(right: Right) -> Forbidden:
 OPERATOR = Actor(id="operator", name="operator", everywhere=frozenset(Right))
 SYSTEM = Actor(id="system", name="system", everywhere=frozenset({Right.READ, Right.WORK}))
 TURN_PREFIX = "turn_"
+_TURN_SIGNATURE = "turn:"
 
 
 def digest(token: str) -> str:
@@ -166,8 +167,17 @@ def operator_for(token: str) -> Actor | None:
     return OPERATOR if matches(token, settings().token) else None
 
 
+def signature_of(turn: Turn) -> str:
+    """What records show as having done something, where a member did it in this turn."""
+    return f"{_TURN_SIGNATURE}{turn.id}"
+
+
+def is_signed_by_turn(signature: str) -> bool:
+    return signature.startswith(_TURN_SIGNATURE)
+
+
 def turn_actor(tx: Tx, turn: Turn) -> Actor:
     thread = tx.tracked(Thread, turn.thread_id) or tx.peek(Thread, turn.thread_id)
     assert thread
     seat = Seated(thread.team_id, turn.agent_id, turn.id)
-    return Actor.of_space(f"turn:{turn.id}", frozenset(), turn.space_id, seat)
+    return Actor.of_space(signature_of(turn), frozenset(), turn.space_id, seat)

@@ -2,6 +2,7 @@
 
 import difflib
 
+from rota_services.actors import signature_of
 from rota_services.chat import messages
 from rota_services.chat.mentions import mentions
 from rota_services.db.schema.journal import Purpose, Session, Turn
@@ -32,7 +33,7 @@ def reply(tx: Tx, run: Run, turn: Turn, text: str, hop: int) -> None:
             MessageKind.CHAT,
             author,
             text,
-            f"turn:{turn.id}",
+            signature_of(turn),
             run_id=run.id,
             turn_id=turn.id,
         )

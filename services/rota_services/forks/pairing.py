@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from rota_services.actors import is_signed_by_turn
 from rota_services.db.schema.board import Attempt, Task, TaskStatus, Verdict
 from rota_services.db.schema.journal import Purpose, Replay, Session, Turn, TurnState
 from rota_services.db.schema.work import Fork, Run
@@ -79,7 +80,7 @@ def carried_verdict(tx: Tx, run: Run, task: Task) -> Verdict | None:
         for each in sorted(judged, key=lambda each: each.number)
         if each.verdict
         and each.result == task.result
-        and not each.verdict.given_by.startswith("turn:")
+        and not is_signed_by_turn(each.verdict.given_by)
     ]
     given = sum(
         a.result == task.result and bool(a.verdict) for a in tx.find(Attempt, task_id=task.id)

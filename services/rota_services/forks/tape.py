@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import sqlalchemy as sa
 
+from rota_services.actors import is_signed_by_turn
 from rota_services.db.schema.board import Artifact
 from rota_services.db.schema.journal import Input, Replay, Session, Step, StepKind
 from rota_services.db.schema.work import Message, Run
@@ -103,7 +104,7 @@ class Tape:
         """What people wrote on the old task, by the text that its owner read."""
         old = pairing.old_task(self._tx, self._run, self._session.task_id)
         found = self._tx.read(_MESSAGES, thread_id=old.thread_id, task_id=old.id) if old else []
-        return {prompts.said(m): m for m in found if not m.posted_by.startswith("turn:")}
+        return {prompts.said(m): m for m in found if not is_signed_by_turn(m.posted_by)}
 
     def copy(self, content: Stored) -> Stored:
         return copy_of(self._tx, self._run.thread_id, content)

@@ -4,6 +4,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from rota_services.actors import signature_of
 from rota_services.chat import messages
 from rota_services.db.schema.board import Reviewer, Task, TaskStatus, Terms, Verdict
 from rota_services.db.schema.journal import Turn
@@ -62,7 +63,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str:
         tasks = _listing(visible(tx, turn, tx.find(Task, thread_id=turn.thread_id)))
         return "\n\n".join([tasks, *map(prompts.said, newest)])
     if arguments.action == "finding":
-        author, by = team.seats[turn.agent_id], f"turn:{turn.id}"
+        author, by = team.seats[turn.agent_id], signature_of(turn)
         kind, said = MessageKind.FINDING, messages.checked(text)
         messages.post(tx, turn.thread_id, kind, author, said, by, run_id=turn.run_id)
         return "Your finding is on the board."
@@ -74,7 +75,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str:
     if arguments.action == "read":
         return _details(tx, task)
     if arguments.action == "comment":
-        control.comment(tx, task, team.seats[turn.agent_id], text, f"turn:{turn.id}")
+        control.comment(tx, task, team.seats[turn.agent_id], text, signature_of(turn))
     elif turn.agent_id != team.lead.agent_id or turn.task_id:
         raise Forbidden(f"Only the lead may {arguments.action} a task.")
     elif arguments.action in ("approve", "rework"):
@@ -91,7 +92,7 @@ def _review(tx: Tx, turn: Turn, task: Task, approved: bool, note: str) -> None:
         raise Forbidden("Only a person may review this task.")
     if approved and task.terms.needs_evidence and not note:
         raise Invalid("To approve this task, say in `text` what you checked.")
-    verdict = Verdict(approved, "lead_agent", turn.agent_id, f"turn:{turn.id}", note or None)
+    verdict = Verdict(approved, "lead_agent", turn.agent_id, signature_of(turn), note or None)
     if approved:
         reviews.record(tx, task, verdict)
         reviews.conclude(tx, task, verdict)

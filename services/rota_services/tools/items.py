@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 import msgspec
 from msgspec import Struct
 
+from rota_services.actors import signature_of
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Item
 from rota_services.db.schema.journal import Turn
@@ -154,7 +155,7 @@ def _listing(tx: Tx, team: Roster, turn: Turn) -> str:
 
 
 def _say(tx: Tx, team: Roster, turn: Turn, item: Item, kind: PostKind, text: str) -> None:
-    channel.say(tx, team, item, team.lead, kind, text, f"turn:{turn.id}")
+    channel.say(tx, team, item, team.lead, kind, text, signature_of(turn))
 
 
 def _shown(tx: Tx, item: Item) -> str:

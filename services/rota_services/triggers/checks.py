@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from rota_services.actors import Actor, Right
+from rota_services.actors import Actor, Right, signature_of
 from rota_services.chat.messages import USER
 from rota_services.db.rows import new_id
 from rota_services.db.schema.journal import Turn
@@ -57,7 +57,7 @@ def set_check(
         zone=clock.server_zone() if "cron" in schedule else None,
         thread_id=turn.thread_id,
         agent_id=target.agent_id,
-        created_by=f"turn:{turn.id}",
+        created_by=signature_of(turn),
         created_at=tx.now,
     )
     if "once" in schedule:
