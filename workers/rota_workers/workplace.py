@@ -73,6 +73,12 @@ def git_directory(folder: Path) -> Path | None:
     return own.parents[1] if points_back and (own.parents[1] / "objects").is_dir() else None
 
 
+def require_git_directory(folder: Path) -> Path:
+    if not (directory := git_directory(folder)):
+        raise Invalid(f"{folder} is not the top of a git repository on {settings().machine}.")
+    return directory
+
+
 def git_identity(member: str) -> dict[str, str]:
     """The sandbox hides the user's own, and commits should show who made them."""
     return {

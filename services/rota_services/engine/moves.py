@@ -117,9 +117,21 @@ class Ship(_OnItem, frozen=True, kw_only=True):
     commit: str
 
 
+class CheckReady(Struct, frozen=True, kw_only=True, tag=True):
+    """Whether an item's seats could start: their keys, their programs and a commit to build on."""
+
+    key: str
+    space_id: str
+    repository: Repository | None
+    branches: str
+    models: tuple[str, ...]
+    clis: tuple[Cli, ...]
+
+
 GitErrand = OpenSeat | CloseSeat | MergeSeat | Ship
+Chore = GitErrand | CheckReady
 # Disk work that a turn needs done. After a crash it is asked for again, so it must be repeatable.
-Errand = Deliver | Verify | MakeFolder | RemoveWorktree | GitErrand
+Errand = Deliver | Verify | MakeFolder | RemoveWorktree | Chore
 
 
 class Branch(Struct, frozen=True, omit_defaults=True):

@@ -40,8 +40,7 @@ def cast(team: Roster, seat: Seat, item: Item, asked: str | None) -> Profile:
         profile = on_provider(team, seat, _opposite(team, seat, item, asked))
     elif asked and asked != (own := provider_of(team, profile)):
         raise Conflict(f"{seat.name} runs on {own}, not on {quoted(asked)}.")
-    if not profile.cli:
-        _require_priced(team, model_of(team, profile))
+    require_usable(team, profile)
     return profile
 
 
@@ -86,14 +85,14 @@ def has_repository(team: Roster, item: Item) -> bool:
 def repository_of(team: Roster, item: Item) -> Repository | None:
     """None: the team works with no repository."""
     plan, path = team.charter, item.fields.get("path")
+    if not has_repository(team, item):
+        if path:
+            raise Conflict(f"{item.key} has a `path`, but the team has no `workspaces` folder.")
+        return None
     if item.repository:
         return item.repository
     if plan.repo and not (path and plan.workspaces):
         return Repository(url=plan.repo.url, credentials=plan.repo.credentials)
-    if not plan.workspaces:
-        if path:
-            raise Conflict(f"{item.key} has a `path`, but the team has no `workspaces` folder.")
-        return None
     inside = posixpath.normpath(path or "")
     if not inside.startswith(WORKSPACES) or inside.startswith(f"{WORKSPACES}_worktrees"):
         raise Conflict(f"{item.key} needs a `path` to a git repository, as {WORKSPACES}NAME.")
@@ -123,7 +122,11 @@ def _opposite(team: Roster, seat: Seat, item: Item, asked: str | None) -> str:
     return asked or others[0]
 
 
-def _require_priced(team: Roster, model: str | None) -> None:
+def require_usable(team: Roster, profile: Profile) -> None:
+    """An item's budget is in USD, so a seat's model must have a price."""
+    if profile.cli:
+        return
+    model = model_of(team, profile)
     try:
         if model is None:
             raise Invalid(models.NO_MODEL)

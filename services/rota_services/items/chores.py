@@ -15,8 +15,17 @@ from rota_services.db.schema.organisation import Profile
 from rota_services.db.schema.work import Run, RunKind, RunStatus
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, turns
-from rota_services.engine.moves import Branch, Claim, CloseSeat, Finding, GitErrand, MergeSeat, Ship
-from rota_services.items import closing, merging, shipping
+from rota_services.engine.moves import (
+    Branch,
+    CheckReady,
+    Chore,
+    Claim,
+    CloseSeat,
+    Finding,
+    MergeSeat,
+    Ship,
+)
+from rota_services.items import closing, merging, readiness, shipping
 from rota_services.items.verb import NotYet
 from rota_services.runs import holds, opening
 from rota_services.text import storable
@@ -35,9 +44,7 @@ def about(item: Item, repository: Repository, key: str = "") -> dict[str, Any]:
     }
 
 
-def start(
-    tx: Tx, item: Item, errand: GitErrand, machine: str | None, within: Run | None = None
-) -> Run:
+def start(tx: Tx, item: Item, errand: Chore, machine: str | None, within: Run | None = None) -> Run:
     """In that run, or in one of its own."""
     patient = isinstance(errand, Ship | MergeSeat)
     run = within or opening.open_run(
@@ -60,7 +67,7 @@ def until_done(chore: Run, known: dict[str, Any]) -> NotYet:
     return NotYet("chore", {"team": chore.team_id, "id": chore.id, "known": known})
 
 
-def advance(tx: Tx, turn: Turn, session: Session, claim: Claim) -> GitErrand | None:
+def advance(tx: Tx, turn: Turn, session: Session, claim: Claim) -> Chore | None:
     errand = _errand_of(session)
     if (finding := claim.found(errand.key)) is None:
         return errand
@@ -89,13 +96,15 @@ def _conclude(tx: Tx, session: Session, run: Run, finding: Finding) -> None:
             merging.conclude(tx, item, errand, finding, run)
         elif isinstance(errand, Ship):
             shipping.conclude(tx, item, errand, finding, run)
+        elif isinstance(errand, CheckReady):
+            readiness.conclude(tx, item, finding, run)
 
 
 def _shown(branch: Branch) -> dict[str, object]:
     return {"repo": branch.checkout, "worktree": branch.worktree, "commits": branch.commits}
 
 
-def _errand_of(session: Session) -> GitErrand:
+def _errand_of(session: Session) -> Chore:
     assert session.chore
-    errand: GitErrand = msgspec.convert(session.chore["errand"], GitErrand)
+    errand: Chore = msgspec.convert(session.chore["errand"], Chore)
     return errand

@@ -8,7 +8,7 @@ from rota_services.db.schema.items import Item, Repository
 from rota_services.db.schema.work import Run, Thread
 from rota_services.db.tx import Tx
 from rota_services.engine import inbox
-from rota_services.items import money, state, views, wording
+from rota_services.items import money, readiness, state, views, wording
 from rota_services.teams.roster import Roster
 
 _WORDS_IN_KEY, _LONGEST_TITLE = 4, 120
@@ -21,7 +21,7 @@ def drives(tx: Tx, team: Roster) -> bool:
 
 
 def take_up(tx: Tx, team: Roster, run: Run) -> str:
-    """Make a run's goal an item, and give what its lead should be told."""
+    """Make a run's goal an item, and give what its lead is told once the check has passed."""
     words = re.findall(r"[a-z0-9]{1,15}", run.goal[:200].lower())[:_WORDS_IN_KEY]
     title = run.goal.partition("\n")[0]
     item = state.add(
@@ -38,6 +38,7 @@ def take_up(tx: Tx, team: Roster, run: Run) -> str:
     state.set_owner(tx, team, item, team.lead.name)
     state.set_status(tx, item, views.Status.WORKING)
     state.touch(tx, team, item, state.USER)
+    readiness.check(tx, team, item, run)
     return wording.new_item(item, tx.get(Task, item.id), money.summary(tx, item))
 
 

@@ -134,14 +134,14 @@ def require_runnable(team: Roster, *, by_its_conversation: bool = False) -> None
 def brief_lead(tx: Tx, team: Roster, run: Run) -> None:
     """Give a new run's goal to its lead, and start its plan if the team has one."""
     lead = inbox.open_session(tx, run, team.lead.agent_id, Purpose.THREAD)
-    planned = bool(team.charter.tasks)
+    planned, driven = bool(team.charter.tasks), driving.drives(tx, team)
     for earlier in earlier_in_series(tx, run):
         inbox.deliver(tx, lead, run, prompts.earlier_run(earlier), wakes=False, ambient=True)
     parts = [run.goal, *([prompts.PLAN_RUNNING] if planned else [])]
-    parts += [driving.take_up(tx, team, run)] if driving.drives(tx, team) else []
+    parts += [driving.take_up(tx, team, run)] if driven else []
     parts += [] if run.output_schema is None else [prompts.answer_in(run.output_schema)]
-    text = "\n\n".join(parts)
-    inbox.deliver(tx, lead, run, text, wakes=not planned, opens_job=True, file_ids=run.file_ids)
+    text, at_once = "\n\n".join(parts), not (planned or driven)
+    inbox.deliver(tx, lead, run, text, wakes=at_once, opens_job=True, file_ids=run.file_ids)
     if planned:
         board.start_ready(tx, _lay_out_plan(tx, run, team, lead))
 

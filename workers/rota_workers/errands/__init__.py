@@ -1,6 +1,7 @@
 """Disk work that the engine needs done. After a crash it is asked for again."""
 
 from rota_services.engine.moves import (
+    CheckReady,
     Deliver,
     Errand,
     Finding,
@@ -33,6 +34,10 @@ def run_errand(errand: Errand, wanted: ListTools | None) -> Finding:
 
             assert wanted
             return deliver(errand, wanted)
+        if isinstance(errand, CheckReady):
+            from rota_workers.errands.readiness import check_ready
+
+            return check_ready(errand)
         if isinstance(errand, MakeFolder):
             return make_folder(errand, wanted)
         assert isinstance(errand, RemoveWorktree)

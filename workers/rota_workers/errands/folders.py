@@ -10,7 +10,7 @@ from rota_services.engine.moves import Finding, ListTools, MakeFolder, RemoveWor
 from rota_services.errors import Conflict, Invalid
 from rota_services.settings import settings
 from rota_workers.errands.git import Git
-from rota_workers.workplace import git_directory, resolve
+from rota_workers.workplace import git_directory, require_git_directory, resolve
 
 _LONGEST_REF = 200
 # What tools make again by themselves. Not `build` or `dist`, where a result may have been put.
@@ -55,8 +55,7 @@ def _make_worktree(
 ) -> None:
     """Each step is skipped if an earlier try at the same errand has made it."""
     repository = resolve(worktree.repository, wanted.team_folders if wanted else ())
-    if not (shared := git_directory(repository)):
-        raise Invalid(f"{worktree.repository} is not the top of a git repository.")
+    shared = require_git_directory(repository)
     git, branch = Git([repository, shared, path.parent]), worktree.branch
     # Locked, because in a sandbox it looks deleted, and a member's `git gc` would prune it.
     identity = ascii((wanted and (wanted.run_id, wanted.member), errand))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from rota_services.db.schema.items import Repository
 from rota_services.engine.moves import (
     Branch,
     CloseSeat,
@@ -35,7 +36,7 @@ from rota_workers.folder_locks import await_leftovers, sole_use
 def run_git_errand(errand: GitErrand) -> Finding:
     branch = None
     try:
-        with _store_of(errand) as store:
+        with _store_of(errand.space_id, errand.repository, errand.branches) as store:
             branch = Branch(settings().machine, str(store.checkout))
             if isinstance(errand, Ship):
                 store.refresh()
@@ -51,6 +52,14 @@ def run_git_errand(errand: GitErrand) -> Finding:
             return Finding(errand.key, ok=True, branch=seat.standing(branch))
     except (Refusal, OSError) as error:
         return Finding(errand.key, ok=False, text=_one_line(error), branch=branch)
+
+
+def require_start(space_id: str, repository: Repository, branches: str) -> None:
+    try:
+        with _store_of(space_id, repository, branches) as store:
+            store.head()
+    except OSError as error:
+        raise Invalid(_one_line(error)) from None
 
 
 class _Seat:
@@ -154,17 +163,16 @@ class _Seat:
 
 
 @contextmanager
-def _store_of(errand: GitErrand) -> Iterator[Store]:
+def _store_of(space_id: str, repository: Repository, branches: str) -> Iterator[Store]:
     """One errand at a time works on an item's branches on a machine."""
-    repository, branches = errand.repository, errand.branches
     if repository.url:
-        folder = _own_folder(errand.space_id, repository.url)
+        folder = _own_folder(space_id, repository.url)
         with sole_use(folder / branches) as holds:
             yield Clone(repository.url, repository.credentials, folder, branches, holds)
         return
     assert repository.folder
     checkout, directory, worktrees = find_checkout(repository.folder, repository.path)
-    worktrees = worktrees or _own_folder(errand.space_id, str(checkout)) / "worktrees"
+    worktrees = worktrees or _own_folder(space_id, str(checkout)) / "worktrees"
     with sole_use(directory / branches) as holds:
         yield Checkout(checkout, directory, worktrees, branches, holds)
 

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from rota_services.errors import Conflict, Invalid
 from rota_services.host.private import real, usable_path
-from rota_services.settings import settings
 from rota_workers.errands.seats.store import Store
-from rota_workers.workplace import git_directory
+from rota_workers.workplace import require_git_directory
 
 _WORKTREES = "_worktrees"
 
@@ -39,6 +38,4 @@ def find_checkout(folder: str, path: str | None) -> tuple[Path, Path, Path | Non
     checkout = usable_path(str(named))
     if not checkout.is_relative_to(root) or checkout.is_relative_to(real(worktrees)):
         raise Invalid(f"{named} is not one of the repositories in {root}.")
-    if not (directory := git_directory(checkout)):
-        raise Invalid(f"{named} is not the top of a git repository on {settings().machine}.")
-    return checkout, directory, None if checkout == root else worktrees
+    return checkout, require_git_directory(checkout), None if checkout == root else worktrees

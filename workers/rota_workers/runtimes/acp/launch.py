@@ -2,16 +2,15 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 from rota_services.db.schema.organisation import Cli, Permissions
 from rota_services.engine.moves import ListTools
 from rota_services.errors import Invalid
-from rota_services.settings import settings
 from rota_workers import team_command, workplace
 from rota_workers.children.environment import child_environment
 from rota_workers.guards import guards_of
+from rota_workers.runtimes.acp.command import command_of, find_program, paths_of, variables_of
 from rota_workers.runtimes.acp.presets import NO_PRESET, PRESETS
 from rota_workers.runtimes.acp.state import State
 from rota_workers.sandbox import sandboxed
@@ -31,7 +30,7 @@ class Launch:
                 "Give it a `folder`, or start the run with --dir."
             )
         self.folder, self.effort = folder, wanted.profile.effort
-        named = {name: secrets.resolve(value) for name, value in cli.env.items()}
+        named = variables_of(cli, secrets)
         self.env = child_environment(workplace.git_identity(wanted.member) | preset.env | named)
         self.env.setdefault("HOME", str(Path.home()))
         for name in {"HOME", *(each.moved_by for each in preset.folders)} & set(self.env):
@@ -40,27 +39,14 @@ class Launch:
                 raise Invalid(f"In the `cli.env` of {wanted.member}, give {name} as a full path.")
         home = Path(self.env["HOME"])
 
-        def paths(texts: tuple[str, ...]) -> list[str]:
-            return [os.path.expanduser(secrets.resolve(text)) for text in texts]  # noqa: PTH111
+        self.argv = command_of(cli, secrets, folder, self.env.get("PATH"))
 
-        command = paths(cli.command) or list(preset.command)
-        if not command:
-            raise Invalid(f"{cli.harness} is not a preset. Use one of {', '.join(PRESETS)}.")
-        program = self._find(command[0])
-        if program is None:
-            advice = f" Install it with `npm install -g {preset.package}`." * (not cli.command)
-            name = secrets.redact(command[0])
-            raise Invalid(f"The worker on {settings().machine} cannot find {name}.{advice}")
-        self.argv = [program, *command[1:]]
-        if cli.model and preset.model_flag:
-            self.argv += [preset.model_flag, cli.model]
-
-        writable = [*workplace.writable_paths(wanted), *paths(cli.writable)]
+        writable = [*workplace.writable_paths(wanted), *paths_of(cli.writable, secrets)]
         if not Path.home().is_relative_to(home):  # It has been given a home of its own.
             writable.append(str(home))
         self.state = state = State(preset, self.env, f"{wanted.team_id} {wanted.member}", writable)
         writable += map(str, state.writable)
-        readable = [*map(str, state.readable), *paths(cli.readable)]
+        readable = [*map(str, state.readable), *paths_of(cli.readable, secrets)]
         linked = [*state.places, *map(Path, (*writable, *readable))]
         guards = guards_of(Path(folder), wanted)
         readable += [*named_skill_folders(wanted), *guards.readable()]
@@ -70,8 +56,8 @@ class Launch:
             file, variable = preset.plugin
             self.env[variable] = _with_plugin(self.env.get(variable) or "{}", file, variable)
             readable.append(str(file))
-        readable += _installation(program)
-        if node := self._find("node"):
+        readable += _installation(self.argv[0])
+        if node := find_program("node", folder, self.env.get("PATH")):
             readable += _installation(node)
         self.env |= team_command.environment(wanted, self.env.get("PATH"))
         self.confined = sandboxed(
@@ -87,12 +73,6 @@ class Launch:
         )
         is_free = self.confined and cli.permissions is Permissions.ALLOW
         self.mode = (is_free and preset.free_mode) or preset.asking_mode
-
-    def _find(self, name: str) -> str | None:
-        name = str(Path(self.folder, name)) if "/" in name else name
-        found = shutil.which(name, path=self.env.get("PATH"))
-        # The sandbox shows a link only as part of its folder.
-        return found if not found or Path(found).parent.name == "bin" else os.path.realpath(found)
 
 
 def _with_plugin(text: str, file: Path, variable: str) -> str:

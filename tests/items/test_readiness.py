@@ -1,0 +1,58 @@
+"""What would stop a seat fails a run before its lead is called."""
+
+import subprocess
+
+import pytest
+
+from rota import RotaError
+from rota.testing import Say
+from tests.items.support import MODEL, Staged
+from tests.support.teams import by_member
+
+BUILDER = {"name": "ann", "tools": ["shell"], "max_tokens": 100}
+REVIEWER = {"name": "bob", "provider": "opposite"}
+MISSING = {"harness": "mine", "command": ["no-such-program"]}
+
+
+def error_of(team, model, **order):
+    run = team.client.wait(team.client.start(team.id, "Fix it", **order).id)
+    assert (run.status, model.calls) == ("failed", [])
+    assert [item["status"] for item in team.ask("board")] == ["blocked"]
+    return run.error
+
+
+@pytest.mark.parametrize(
+    ("command", "error"), [("true", "not the top of a git repository"), ("git init", "no commit")]
+)
+def test_a_folder_with_nothing_to_build_on(stack, model, tmp_path, command, error):
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    assert error in error_of(
+        Staged(stack, "lead", BUILDER, drive=None), model, folder=str(tmp_path)
+    )
+
+
+@pytest.mark.parametrize(
+    ("provider", "error"),
+    [
+        ({"model": "deepseek:deepseek-chat"}, "set DEEPSEEK_API_KEY"),
+        ({"cli": MISSING}, "cannot find no-such-program"),
+    ],
+)
+def test_a_reviewers_provider_that_is_not_set_up(stack, model, provider, error):
+    providers = [{"model": MODEL}, provider]
+    team = Staged(stack, "lead", BUILDER, REVIEWER, providers=providers, drive=None)
+    assert error in error_of(team, model)
+
+
+def test_a_reviewers_model_with_no_price_is_refused_at_once(stack):
+    providers = [{"model": MODEL}, {"model": "anthropic:unheard-of"}]
+    team = Staged(stack, "lead", BUILDER, REVIEWER, providers=providers, drive=None)
+    with pytest.raises(RotaError, match="no known price"):
+        team.client.start(team.id, "Fix it")
+
+
+def test_a_provider_that_no_seat_will_take_is_not_needed(stack, model):
+    model.script = by_member(lead=Say("Nothing to do."))
+    providers = [{"model": MODEL}, {"model": "backup:house"}, {"cli": MISSING}]
+    team = Staged(stack, "lead", BUILDER, REVIEWER, providers=providers, drive=None)
+    assert team.client.wait(team.client.start(team.id, "Fix it").id).result == "Nothing to do."
