@@ -1,7 +1,8 @@
 """A coding CLI that follows a plan: `fake_cli.py PLAN.json`, on the standard library alone.
 
 The plan holds `prompts`, a list of steps for each prompt, whose last entry is repeated. Each step
-is the name of one of the methods below, and its arguments. All that it sees goes to `diary.jsonl`.
+is the name of one of the methods below, and its arguments. `verdicts` is the like, for each time
+that it is asked whether the work is done. All that it sees goes to `diary.jsonl`.
 """
 
 import http.client
@@ -177,10 +178,13 @@ def serve():
         elif method == "session/set_mode":
             note("mode", params["modeId"])
         elif method == "session/prompt":
-            number = min(len(noted("prompt")), len(plan["prompts"]) - 1)
-            note("prompt", params["prompt"][0]["text"])
+            text = params["prompt"][0]["text"]
+            kind = "verdict" if "reply NOT DONE" in text.rpartition("For you now:")[2] else "prompt"
+            lists = plan.get(f"{kind}s") or [[["say", "DONE"]]]
+            number = min(len(noted(kind)), len(lists) - 1)
+            note(kind, text)
             steps = Steps(session, servers)
-            for name, *arguments in plan["prompts"][number]:
+            for name, *arguments in lists[number]:
                 getattr(steps, name)(*arguments)
             answer = steps.answer
         if method == "session/load" and "result" in answer:

@@ -19,9 +19,9 @@ class FakeCli:
         self.folder.mkdir(parents=True)
         self.own.mkdir()
 
-    def member(self, *prompts, name="coder", forgets=False, **cli):
+    def member(self, *prompts, name="coder", forgets=False, verdicts=(), **cli):
         plan = self.own / "plan.json"
-        plan.write_text(json.dumps({"prompts": prompts, "forgets": forgets}))
+        plan.write_text(json.dumps({"prompts": prompts, "verdicts": verdicts, "forgets": forgets}))
         command = [str(Path(sys.executable).resolve()), "-S", str(FAKE), str(plan)]
         keys = {"command": command, "readable": [str(FAKE)], "writable": [str(self.own)]}
         return {"name": name, "folder": str(self.folder), "cli": {"harness": "fake", **keys, **cli}}

@@ -16,7 +16,7 @@ from tests.support.teams import apply
 
 DONE = ["say", "done"]
 EDIT, COMMAND = ["ask", "Edit a.py", "edit"], ["ask", "rm -r build", "execute"]
-REPORT = ["team", "report", {"summary": "reported"}]
+REPORT = ["team", "report", {"summary": "reported", "done": True}]
 
 
 def test_by_default_it_may_edit_and_a_person_decides_on_the_rest(client, fake):
@@ -75,7 +75,7 @@ def test_deny_refuses_all_but_the_teams_tools(fake):
 
 
 def test_it_asks_a_person_and_delivers_a_file(client, fake):
-    report = ["team", "report", {"summary": "made", "artifacts": ["out.txt"]}]
+    report = ["team", "report", {"summary": "made", "artifacts": ["out.txt"], "done": True}]
     ask = ["team", "ask_user", {"question": "Which?"}]
     run = fake.start([["team", "shell", {}], ask, ["shell", "echo 1 > out.txt"], report])
     client.answer(waiting(client, run).id, text="The first.")

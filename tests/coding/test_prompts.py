@@ -33,12 +33,13 @@ def test_its_words_stream_and_its_last_message_is_the_result(client, fake):
 
     result = client.get_run(run.id).result
     assert result.startswith("It is ") and "\0" not in result
-    assert drafts[max(drafts)] == result
+    assert list(drafts.values())[-2:] == [result, "DONE"]
     steps = client.steps(run.id)
     assert [(step.kind, step.text) for step in steps] == [
         ("cli", "Let me look."),
         ("tool", "made\n"),
         ("cli", result),
+        ("cli", "DONE"),
     ]
     assert (fake.folder / "file").read_text() == "made\n"
     assert fake.noted("prompt")[0].startswith("You are coder")
@@ -102,7 +103,7 @@ def test_it_sees_only_its_folder_and_the_variables_that_it_is_given(client, fake
     assert env["API_KEY"] == SERVICE_KEY
     for hidden in (UNRELATED, stack.token, stack.postgres.url, stack.server_env["MODEL_KEY"]):
         assert hidden not in str(env)
-    looked, listed, answer = client.steps(run.id)
+    looked, listed, answer, _ = client.steps(run.id)
     assert looked.text == "" and "API_KEY=${SERVICE_KEY}" in listed.text
     assert answer.text == "Key: ${SERVICE_KEY}" and SERVICE_KEY not in streamed
 

@@ -27,6 +27,10 @@ def use(name, **arguments):
     return UseTools((name, arguments), usage=CALL)
 
 
+def confirming(script):
+    return lambda call: Say("DONE", CALL) if "reply NOT DONE" in call.last else script(call)
+
+
 def verdict(action, **more):
     def reply(call):
         number = re.search(r"Task #(\d+) waits", call.text)[1]
@@ -46,8 +50,8 @@ def test_opencode_asks_before_a_command_and_stops_at_its_allowance(
         use("read", filePath=str(folder / "file")),
         Hold(Say("Over the allowance.")),
     )
-    model.script = lambda call: (
-        Say("All done.", CALL) if "You were interrupted" in call.last else work(call)
+    model.script = confirming(
+        lambda call: Say("All done.", CALL) if "You were interrupted" in call.last else work(call)
     )
     run = client.start(apply(client, {"name": "coder", "cli": cli, "folder": str(folder)}), "Go")
     decision = waiting(client, run)
@@ -57,7 +61,7 @@ def test_opencode_asks_before_a_command_and_stops_at_its_allowance(
 
     assert (run.error, run.result) == (None, "All done.")
     assert (folder / "file").read_text() == "made\n"
-    assert charges(stack, run) == [(0.24, 220, False), (0.12, 110, False)]
+    assert charges(stack, run) == [(0.24, 220, False), (0.12, 110, False), (0.12, 110, False)]
     assert {call.model for call in model.calls} == {"other"}
     assert "task" not in model.calls[0].tools
 
@@ -83,7 +87,7 @@ def test_the_example_fixes_a_repository(client, model, stack, programs, bare_hom
     builder = in_order(
         Say("It needs no change.", CALL),
         use("Bash", command=fix),
-        use("mcp__rota__report", summary="Fixed on the branch fix."),
+        use("mcp__rota__report", summary="Fixed on the branch fix.", done=True),
         Say("Reported.", CALL),
         Say("It is tested already.", CALL),
     )
@@ -99,7 +103,7 @@ def test_the_example_fixes_a_repository(client, model, stack, programs, bare_hom
         reply = (builder if call.api == "anthropic" else reviewer)(call)
         return reply(call) if callable(reply) else reply
 
-    model.script = script
+    model.script = confirming(script)
 
     rota = Rota(tmp_path, stack.env)
     ran = rota("run", "team.yaml", "add() is wrong", "--dir", str(repository), seconds=150)
@@ -107,7 +111,7 @@ def test_the_example_fixes_a_repository(client, model, stack, programs, bare_hom
     assert (ran.returncode, ran.stdout.strip()) == (0, "Approved."), ran.stderr
     assert git("log", "-1", "--format=%an %s %D").strip() == "builder Add HEAD -> fix"
     assert account.read_text() == "{}"
-    assert "failed its check" in model.calls[1].text
+    assert "failed its check" in model.calls[2].text
     assert "Fixed on the branch fix." in model.calls[-1].text
     assert "It is tested already." in model.calls[-1].text
     resumed = [call for call in model.calls if call.api == "anthropic"][-1]
@@ -118,7 +122,8 @@ def test_the_example_fixes_a_repository(client, model, stack, programs, bare_hom
     tools = [step.tool for step in client.steps(run.id) if step.kind == "tool"]
     assert sorted(tools) == ["board", "board", "git show", fix, "report"]
     builders = charges(stack, run, "builder")
-    assert builders == [(0.00045, 110, False), (0.00135, 330, False), (0.00045, 110, False)]
+    one_call = (0.00045, 110, False)
+    assert builders == [one_call, one_call, (0.00135, 330, False), one_call, one_call]
     assert f"+{code}" in model.calls[-1].text
     assert (
         model.calls[-1].text.count("You are reviewer")
@@ -144,9 +149,10 @@ def test_codex_and_gemini_work_report_and_resume(client, stack, vendor, bare_hom
     vendor.member["cli"]["permissions"] = "allow"
     vendor.replies = [
         ("shell", "echo made > file"),
-        ("report", {"summary": "Made."}),
+        ("report", {"summary": "Made.", "done": True}),
         "I sent it.",
         "It is there.",
+        "DONE",
     ]
     before = {path: path.read_bytes() for path in bare_home.glob(".*/**/*") if path.is_file()}
     tasks = [
@@ -159,7 +165,7 @@ def test_codex_and_gemini_work_report_and_resume(client, stack, vendor, bare_hom
     second = waiting(client, run)
 
     assert "It is there." in second.detail
-    assert [tokens for _, tokens, _ in charges(stack, run)] == [330, 110]
+    assert [tokens for _, tokens, _ in charges(stack, run)] == [330, 110, 110]
     last = vendor.requests[-1]
     assert last.count("You are coder") == last.count("I sent it.") == 1
     assert "The user likes tabs." in last
@@ -187,6 +193,13 @@ def test_codex_and_gemini_fail_with_their_provider(client, vendor):
     run = client.wait(client.start(apply(client, vendor.member), "Go").id)
 
     assert run.status == "failed" and vendor.requests
+
+
+def test_codex_and_gemini_fail_if_they_say_that_they_could_not(client, vendor):
+    vendor.replies = ["I found no such file.", "NOT DONE: the file is missing."]
+    run = client.wait(client.start(apply(client, vendor.member), "Go").id)
+
+    assert run.status == "failed" and "the file is missing" in run.error
 
 
 def test_codex_takes_a_key_and_leaves_the_users_login_alone(client, programs, bare_home, tmp_path):

@@ -6,7 +6,7 @@ from rota.testing import eventually
 from tests.coding.support import charges
 from tests.support.teams import apply
 
-DONE = ["say", "done"]
+DONE = ["team", "report", {"summary": "done", "done": True}]
 DELEGATE = ["team", "delegate", {"member": "helper", "brief": "Help."}]
 
 
@@ -23,8 +23,8 @@ def test_tokens_are_counted_whichever_way_the_cache_is(fake, stack):
 
 
 def test_an_unreported_cost_is_unknown_and_uses_up_the_allowance_of_a_budget(fake, stack):
-    assert charges(stack, fake.run([DONE, ["cost", 0]])) == [(None, 1, True)]
-    run = fake.run([DONE], allowance_usd=0.5, budget={"usd": 3})
+    assert charges(stack, fake.run([["say", "done"], DONE, ["cost", 0]])) == [(None, 1, True)]
+    run = fake.run([["say", "done"], DONE], allowance_usd=0.5, budget={"usd": 3})
     assert charges(stack, run) == [(0.5, 1, True)]
 
 

@@ -50,7 +50,7 @@ def test_a_turn_outlives_a_partition_and_restarts_and_is_delivered_once(network,
             said = team.read(laptop, transcript)
 
         model.script = by_member(lead=first_then(delegate("bo")))
-        reports = UseTools(("report", {"summary": "Reported meanwhile"}))
+        reports = UseTools(("report", {"summary": "Reported meanwhile", "done": True}))
         own_model.script = in_order(Hold(Say("Said meanwhile"), gate), Hold(reports, gate))
         runs = [client.start(team.id, "Go") for _ in range(2)]
         own_model.wait_for(lambda calls: len(calls) == 3)

@@ -13,7 +13,7 @@ def test_it_takes_a_task_streams_uses_tools_delivers_and_is_charged(share, model
     gate, usage = threading.Event(), Usage(100, 10)
     write = {"action": "write", "path": "out.txt", "content": "from the laptop"}
     finding = {"action": "finding", "text": "It is cheap"}
-    report = {"summary": "Written", "artifacts": ["out.txt"]}
+    report = {"summary": "Written", "artifacts": ["out.txt"], "done": True}
     laptop.model.script = in_order(
         Hold(UseTools(("files", write), text="Let me write", usage=usage), gate, 2),
         UseTools(("board", finding), usage=usage),
@@ -122,7 +122,7 @@ def test_a_coding_cli_from_a_team_file_can_be_brought(share, model, tmp_path):
     team = share()
     fake = FakeCli(team.guest, tmp_path)
     (fake.folder / "patch.diff").write_text("+1")
-    reports = ["team", "report", {"summary": "Patched", "artifacts": ["patch.diff"]}]
+    reports = ["team", "report", {"summary": "Patched", "artifacts": ["patch.diff"], "done": True}]
     own = apply(team.guest, fake.member([["cost", 0.25], reports, ["say", "Bye"]]))
     for _ in range(2):
         team.guest.guests.join(team.invite.url, [f"{own}/coder"])
@@ -143,7 +143,7 @@ def test_a_delivery_is_no_way_round_its_owners_approvals(share, model, laptop):
     team.guest.guests.join(team.invite.url, [f"{own}/wary"])
     model.script = by_member(lead=first_then(delegate("wary")))
     laptop.model.script = lambda _: UseTools(
-        ("report", {"summary": "Here", "artifacts": ["private.txt"]})
+        ("report", {"summary": "Here", "artifacts": ["private.txt"], "done": True})
     )
     run = team.host.start(team.id, "Go")
 

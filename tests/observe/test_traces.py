@@ -84,11 +84,11 @@ def test_a_failure_shows_its_kind_and_not_its_words(stack, client, model, collec
 def test_a_coding_clis_prompt_is_traced_and_timed(stack, client, collector, tmp_path):
     team = apply(client, FakeCli(client, tmp_path).member([["say", "MARKER"]]))
 
-    run, spans = traced_run(stack, collector, team, 3)
+    run, spans = traced_run(stack, collector, team, 4)
 
     assert run.status == "completed"
     assert ("invoke_agent coder", "invoke_agent fake") in lineage(spans)
-    eventually(lambda: Scrape(stack)("model_call_seconds_count", model="cli:fake") == 1)
+    eventually(lambda: Scrape(stack)("model_call_seconds_count", model="cli:fake") == 2)
 
 
 def test_a_call_on_a_socket_is_counted_and_begins_its_runs_trace(stack, client, model, collector):

@@ -22,6 +22,7 @@ from rota_services.db.tx import Tx
 from rota_services.engine import (
     borrowed,
     charges,
+    confirming,
     ending,
     inbox,
     journal,
@@ -74,16 +75,17 @@ def next_prompt(tx: Tx, turn: Turn, team: Roster, seat: Seat, claim: Claim) -> R
     """None: the turn has parked. Asked again, it gives the prompt that is reserved."""
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     cli = seat.profile.cli or _GUEST
-    if not turn.call:
+    only_asks = journal.job_of(session, run).unconfirmed is not None
+    if not (turn.call or only_asks):
         inbox.read(tx, session, run, inbox.readable(tx, session, run))
-    reserved = turn.call or _reserve(tx, turn, team, seat, cli)
+    reserved = turn.call or _reserve(tx, turn, team, seat, cli, short=only_asks)
     if reserved is None:
         return None
     steps, inputs = transcript.entries(tx, session)
     answered = max((step.index for step in steps if step.reply), default=-1)
     new = [note for note in inputs if note.step is not None and note.step > answered]
     texts = [transcript.input_text(tx, note) for note in new]
-    if any(step.failure and step.index > answered for step in steps):
+    if not only_asks and any(step.failure and step.index > answered for step in steps):
         texts.append(prompts.INTERRUPTED)
     setup = requests.offered(tx, turn, team, seat, claim)
     return RunCli(
@@ -153,6 +155,8 @@ def record(tx: Tx, turn: Turn, outcome: Outcome) -> None:
     result = outcome.result
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     journal.grow(session, 1)
+    if held := journal.job_of(session, run).unconfirmed:
+        journal.update_job(session, run, unconfirmed=None)
     if isinstance(result, Failure):
         ending.fail(tx, turn, result.message, final=result.fault is Fault.SETUP)
     elif result.finish is Finish.REFUSED:
@@ -161,13 +165,24 @@ def record(tx: Tx, turn: Turn, outcome: Outcome) -> None:
         return
     elif result.finish is Finish.CUT_OFF and turn.cuts < _MOST_ALLOWANCES:
         turn.cuts += 1
-        inbox.deliver(tx, session, run, prompts.INTERRUPTED, wakes=False)
+        if held:
+            confirming.ask(tx, session, run, held)
+        else:
+            inbox.deliver(tx, session, run, prompts.INTERRUPTED, wakes=False)
     elif result.finish is Finish.CUT_OFF:
         ending.fail(tx, turn, f"{turn.member} used {_MOST_ALLOWANCES} allowances.", final=True)
-    elif result.text.strip() or journal.job_of(session, run).awaiting or talk.is_chat(session, run):
-        turn.report, turn.yields = result.text.strip(), True
-    else:
+    elif held:
+        confirming.settle(tx, turn, held, result.text)
+    elif not (text := result.text.strip()) and _owes_answer(session, run):
         ending.fail(tx, turn, f"{turn.member} ended without an answer.")
+    elif confirming.is_due(tx, session, run):
+        confirming.ask(tx, session, run, text)
+    else:
+        turn.report, turn.yields = text, True
+
+
+def _owes_answer(session: Session, run: Run) -> bool:
+    return not (journal.job_of(session, run).awaiting or talk.is_chat(session, run))
 
 
 def _result(tx: Tx, turn: Turn, made: ToolCall) -> ToolOutput | None:
@@ -182,7 +197,9 @@ def _result(tx: Tx, turn: Turn, made: ToolCall) -> ToolOutput | None:
     return None
 
 
-def _reserve(tx: Tx, turn: Turn, team: Roster, seat: Seat, cli: Cli) -> Reservation | None:
+def _reserve(
+    tx: Tx, turn: Turn, team: Roster, seat: Seat, cli: Cli, *, short: bool
+) -> Reservation | None:
     meters = spend.meters_above(tx, turn)
     usd, tokens = cli.allowance_usd, cli.allowance_tokens
     # A guest stops before a call that its allowance lacks room for, so the same one is no use.
@@ -191,9 +208,13 @@ def _reserve(tx: Tx, turn: Turn, team: Roster, seat: Seat, cli: Cli) -> Reservat
     if shortfall := spend.shortfall(meters, least_usd, least_tokens):
         walls.wait_at_wall(tx, turn, shortfall)
         return None
-    usd = min([usd, *(m.limit_usd - m.spent_usd for m in meters if m.limit_usd)])
+    if short and not turn.cuts:  # All of it is charged if the CLI reports no cost.
+        usd = max(least_usd, usd / _PARTS[-1])
+    for left in (m.limit_usd - m.spent_usd for m in meters if m.limit_usd):
+        for_question = 0 if short or cli is _GUEST else least_usd
+        usd = min(usd, max(least_usd, left - for_question))
     tokens = min([tokens, *(m.limit_tokens - m.spent_tokens for m in meters if m.limit_tokens)])
-    if sum(bool(each.profile.cli or each.profile.guest) for each in team.seats.values()) > 1:
+    if sum(not each.profile.has_model for each in team.seats.values()) > 1:
         shares = [(max(least_usd, usd / n), max(least_tokens, tokens // n)) for n in _PARTS]
         # It leaves as much again for the next, unless it has shown that it needs more.
         room = 1 if turn.cuts else 2

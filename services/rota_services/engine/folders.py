@@ -23,7 +23,7 @@ def require_files(profile: Profile) -> None:
 
 
 def can_write(profile: Profile) -> bool:
-    return bool(profile.cli or profile.guest) or not _WORK_IN_FOLDERS.isdisjoint(profile.tools)
+    return not profile.has_model or not _WORK_IN_FOLDERS.isdisjoint(profile.tools)
 
 
 def reads_unasked(profile: Profile) -> bool:

@@ -23,8 +23,13 @@ UNANSWERED = "Not run: nobody answered in time."
 INTERRUPTED = "You were interrupted. Look at how things stand, and carry on from there."
 FOR_CLI = (
     "You work unattended. Your team's tools come from the MCP server named rota. After you have "
-    "delegated or reported with them, end your turn: any results will be sent to you. If one of "
-    "your actions is refused and you can finish without it, hand in your result with `report`."
+    "delegated or reported with them, end your turn: any results will be sent to you. Hand in "
+    "finished work with `report`, even if one of your actions was refused on the way. If you "
+    "cannot finish, end by saying why."
+)
+IS_IT_DONE = (
+    "Did you do all that you were asked? If so, reply with the one word DONE, and your last "
+    "message will be handed on as your result. If not, reply NOT DONE, and say what stopped you."
 )
 PLAN_RUNNING = (
     "Your team works through a fixed plan first. From its results, write the final answer. "

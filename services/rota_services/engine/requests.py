@@ -43,8 +43,7 @@ def current_model(turn: Turn, team: Roster, seat: Seat, run: Run) -> str:
 
 def offered(tx: Tx, turn: Turn, team: Roster, seat: Seat, claim: Claim) -> Setup:
     run = tx.get(Run, turn.run_id)
-    has_model = not (seat.profile.cli or seat.profile.guest)
-    plain = has_model and team.rules.info(current_model(turn, team, seat, run)).small
+    plain = seat.profile.has_model and team.rules.info(current_model(turn, team, seat, run)).small
     session = tx.get(Session, turn.session_id)
     setup = setup_for(team, seat, session, run, plain=plain)
     if lent := session.lent:  # Of this computer's own team tools, it may only ask its owner.

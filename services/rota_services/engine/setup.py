@@ -73,6 +73,7 @@ def setup_for(team: Roster, seat: Seat, session: Session, run: Run, *, plain: bo
         on_board=(run.kind is not RunKind.GOAL or run.standing) and not team.hidden,
         seated=session.seated,
         has_files=folders.can_make_files(seat),
+        vouches=not seat.profile.has_model,
     )
     with_tools = not journal.job_of(session, run).concluding
     key = (Setup, seat.agent_id, seat.profile.instructions, place, with_tools)

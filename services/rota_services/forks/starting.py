@@ -116,7 +116,7 @@ def _check(actor: Actor, team: Roster, session: Session, step: Step, change: Cha
         )
     if change.result is not None and not change.result.strip():
         raise Invalid("A corrected result needs some text.")
-    if change.result is not None and step.result and (seat.profile.cli or seat.profile.guest):
+    if change.result is not None and step.result and not seat.profile.has_model:
         raise Invalid(f"{seat.name} makes its own calls, so only its answer can be corrected.")
     if (change.model or change.instructions is not None) and seat.profile.guest:
         raise Invalid(f"{seat.name}'s model and instructions are its owner's.")

@@ -29,6 +29,7 @@ class Place(NamedTuple):
     on_board: bool  # Its board is one that people follow, and not just the run's own.
     seated: bool  # Dispatched on an item.
     has_files: bool  # It can make files to deliver.
+    vouches: bool  # Its report must say that the work is done.
 
 
 class NeedsErrand(Exception):

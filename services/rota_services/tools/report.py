@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from rota_services.db.schema.board import ExitJournal, Task
 from rota_services.db.schema.journal import Delivery, Session, Turn
+from rota_services.db.schema.organisation import Profile
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
 from rota_services.engine import fitting, folders, journal
@@ -23,6 +24,7 @@ Lines = Annotated[list[Line], Meta(max_length=100)]
 _TEXT = {"type": "string"}
 _LINES = {"type": "array", "items": _TEXT}
 _FILES = {"artifacts": {**_LINES, "description": "Paths of the files that you deliver."}}
+_DONE = {"type": "boolean", "description": "Whether you did all that you were asked."}
 _ON_TASK = {
     "documents": {
         "type": "array",
@@ -58,6 +60,7 @@ class Blocker(Struct):
 
 class Arguments(Struct):
     summary: Annotated[str, Meta(max_length=100_000)] | None = None
+    done: bool = False
     outcome: Line | None = None  # A headline, for models that know other systems.
     artifacts: Lines | None = None
     documents: Annotated[list[Document], Meta(max_length=100)] | None = None
@@ -73,6 +76,9 @@ def offer(team: Roster, seat: Seat, place: Place) -> Tool | None:
         return None
     properties: dict[str, Any] = {"summary": {"type": "string", "description": "Your result."}}
     properties |= (_FILES if place.has_files else {}) | (_ON_TASK if place.on_task else {})
+    if place.vouches:
+        shape = {"type": "object", "properties": properties | {"done": _DONE}, "required": ["done"]}
+        return Tool("report", "Finish, and hand in your work.", shape)
     description = "Finish, when you have more to hand in than a plain reply."
     return Tool("report", description, {"type": "object", "properties": properties})
 
@@ -86,12 +92,16 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         raise Invalid("Work that you delegated is still out. Wait for it, or cancel it.")
     if task and arguments.blocked:
         return _report_blocker(tx, turn, task, arguments.blocked, errands)
+    team = roster(tx, run.team_id)
+    profile = session.profile or team.seats[turn.agent_id].profile
+    if not (profile.has_model or arguments.done):
+        raise Invalid("Report only work that is `done`. If it is not, end by saying why.")
     summary = "\n\n".join(filter(None, (arguments.outcome, arguments.summary))).strip()
     if not summary:
         raise Invalid("Give a `summary`.")
-    files = _fetch(tx, turn, arguments.artifacts or [], errands)
+    files = _fetch(profile, arguments.artifacts or [], errands)
 
-    leads = turn.agent_id == roster(tx, run.team_id).lead.agent_id
+    leads = turn.agent_id == team.lead.agent_id
     place = f"delivered/{task.serial if task else 'lead' if leads else turn.serial}"
     documents = arguments.documents or []
     notes = ExitJournal(
@@ -114,11 +124,10 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
     return "Reported."
 
 
-def _fetch(tx: Tx, turn: Turn, paths: list[str], errands: Errands) -> dict[str, Stored]:
+def _fetch(profile: Profile, paths: list[str], errands: Errands) -> dict[str, Stored]:
     if not paths:
         return {}
-    seat = roster(tx, tx.get(Run, turn.run_id).team_id).seats[turn.agent_id]
-    folders.require_files(tx.get(Session, turn.session_id).profile or seat.profile)
+    folders.require_files(profile)
     found = errands.outcome(Deliver(errands.key, tuple(paths))).files
     for path in found:
         thread_files.checked_path(f"delivered/{2**31}/{path}")

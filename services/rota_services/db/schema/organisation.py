@@ -84,6 +84,11 @@ class Profile(Struct, frozen=True, omit_defaults=True):
     schedules: bool = True  # and the schedule tool.
 
     @property
+    def has_model(self) -> bool:
+        """Whether Rota makes its model calls."""
+        return not (self.cli or self.guest)
+
+    @property
     def runs_no_program(self) -> bool:
         return not self.cli and {"files", "web"}.issuperset(self.tools)
 
