@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import http.client
 import socket
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from rota_services.models.catalog import ModelInfo
 from rota_services.text import storable, storable_json
 from rota_workers.runtimes.model import failures, images, truncation
 from rota_workers.runtimes.model.chat import ChatDraft
+from rota_workers.runtimes.model.connections import UNCONNECTED
 from rota_workers.runtimes.model.draft import Draft, ReportedError
 from rota_workers.runtimes.model.endpoint import Endpoint, endpoint_for, endpoint_of
 from rota_workers.runtimes.model.events import MOST_EVENT_BYTES, Events
@@ -107,7 +107,7 @@ class Attempt:
             connection = connections.open()
         except Forbidden as refusal:
             return Outcome(Failure(Fault.SETUP, str(refusal)), accepted=False)
-        except (OSError, http.client.HTTPException, UnicodeError) as error:
+        except UNCONNECTED as error:
             return Outcome(failures.unconnected(self.endpoint, error), accepted=False)
         return self._over(connection, reused=False)
 

@@ -19,6 +19,7 @@ from rota_services.addresses import Allowed
 # Under the minute after which most load balancers drop a connection, some without a word.
 IDLE_SECONDS = 50
 MOST_IDLE = 1024
+UNCONNECTED = (OSError, http.client.HTTPException, UnicodeError)  # What opening one may raise.
 
 
 class Connections:

@@ -1,12 +1,12 @@
 """What a model at Ollama cannot do. Ollama would drop its images unsaid, and refuse its effort."""
 
 import contextlib
-import http.client
 import time
 
 import msgspec
 
 from rota_services.errors import Forbidden
+from rota_workers.runtimes.model.connections import UNCONNECTED
 from rota_workers.runtimes.model.endpoint import Endpoint
 from rota_workers.runtimes.model.events import MOST_EVENT_BYTES
 from rota_workers.runtimes.model.exchange import Broken, Response
@@ -19,10 +19,13 @@ class _Shown(msgspec.Struct):
 
 
 def lacking(endpoint: Endpoint) -> set[str]:
-    """Nothing, if Ollama does not say: the call itself then reports whatever is wrong."""
+    """Nothing, if Ollama does not say: the call itself then reports whatever is wrong.
+
+    It is asked each time, since a model can be pulled again under its name.
+    """
     chat = endpoint.request(msgspec.json.encode({"model": endpoint.info.name}))
-    troubles = (OSError, http.client.HTTPException, UnicodeError, Forbidden, Broken)
-    with contextlib.suppress(*troubles, msgspec.DecodeError), endpoint.connections.open() as line:
+    troubles = (*UNCONNECTED, Forbidden, Broken, msgspec.DecodeError)
+    with contextlib.suppress(*troubles), endpoint.connections.open() as line:
         line.sendall(chat.replace(b"/api/chat", b"/api/show", 1))
         response = Response(line)
         deadline = time.monotonic() + endpoint.info.config.connect_seconds
