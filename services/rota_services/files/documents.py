@@ -1,17 +1,16 @@
 """Documents as text, and images at a model's size. A child process does it, under a deadline."""
 
-import threading
-
 from rota_services.errors import Invalid
 from rota_services.files import converter, kinds
-from rota_services.files.reader_process import Unreadable, read_in
+from rota_services.files.reader_process import Readers, Unreadable
 from rota_services.text import storable
 
 LARGEST = 50 * 2**20
 SECONDS = 60
 
 _ENDINGS = {media_type: ending for ending, media_type in kinds.DOCUMENTS.items()}
-_at_once = threading.BoundedSemaphore(2)  # Each takes a core, and some 200 MB.
+# Each takes a core, and some 200 MB.
+_readers = Readers(converter.__name__, seconds=SECONDS, at_once=2)
 
 
 def extract(
@@ -36,7 +35,6 @@ def _convert(data: bytes, name: str, *arguments: str) -> bytes:
     if len(data) > LARGEST:
         raise Invalid(f"Cannot read {name}: it has over {LARGEST // 2**20} MB.")
     try:
-        with _at_once:
-            return read_in(converter.__name__, data, *arguments, seconds=SECONDS)
+        return _readers.read(data, *arguments)
     except Unreadable as why:
         raise Invalid(f"Cannot read {name}: {why}.") from None

@@ -1,11 +1,9 @@
 """Turns a page into text, in a child process: a page decides how long its parsing takes."""
 
-import json
-import threading
 from itertools import islice
 
 from rota_services.errors import Invalid
-from rota_services.files.reader_process import Unreadable, decoded, read_in, serve
+from rota_services.files.reader_process import Readers, Unreadable, decoded, serve
 
 SECONDS = 20
 _MOST_MEMORY = 2**30
@@ -15,7 +13,7 @@ _OWN_LINKS = """
     [not(ancestor::nav or ancestor::header or ancestor::footer or ancestor::aside)]
 """
 _MOST_LINKS = 60
-_at_once = threading.BoundedSemaphore(4)
+_readers = Readers(__name__, seconds=SECONDS, at_once=4)
 
 
 def is_text(media_type: str) -> bool:
@@ -24,11 +22,8 @@ def is_text(media_type: str) -> bool:
 
 
 def readable(data: bytes, url: str, media_type: str, charset: str | None) -> str:
-    # Not as arguments, which the machine's other users can see.
-    page = b"%b\n%b" % (json.dumps((url, media_type, charset)).encode(), data)
     try:
-        with _at_once:
-            return read_in(__name__, page, seconds=SECONDS).decode()
+        return _readers.read(data, url, media_type, charset).decode()
     except Unreadable as why:
         raise Invalid(f"It cannot be read as text: {why}.") from None
 
@@ -57,9 +52,11 @@ def _main_text(html: str | bytes, url: str) -> str:
     return f"{heading}\n{text}".lstrip() + (listed and f"\n\nOther links:\n{listed}")
 
 
-def _read(page: bytes) -> bytes:
-    about, _, data = page.partition(b"\n")
-    url, media_type, charset = json.loads(about)
+def _read(data: bytes, url: str, media_type: str, charset: str | None) -> bytes:
+    try:
+        b" ".decode(charset or "utf-8", "replace")
+    except LookupError:  # Such as utf8mb4. Browsers, too, go on as if none had been named.
+        charset = None
     if media_type in _HTML:  # With no charset in its header, the page itself may name one.
         text = _main_text(data.decode(charset, "replace") if charset else data, url)
     else:
