@@ -98,6 +98,16 @@ def test_coding_clis_join_and_leave_the_roster(team):
     assert team("acp_member.list") == {"members": [named]}
 
 
+def test_a_coding_cli_leaves_by_the_rules_of_any_member(rpc, client):
+    members = ("lead", {"name": "coder", "cli": "codex"}, {"name": "spare", "cli": "codex"})
+    plan = [{"key": "build", "owner": "coder", "brief": "Go"}]
+    team = Team(rpc, id=apply(client, *members, tasks=plan))
+    assert team.refusal("acp_member.remove", agent_id="coder") == INTERNAL
+    team("disband")
+    assert team.refusal("acp_member.remove", agent_id="spare") == INTERNAL
+    assert len(team("acp_member.list")["members"]) == 2
+
+
 def test_usage_counts_only_this_teams_calls(rpc, team, model):
     assert team("usage")["total"]["cache_hit_ratio"] is None
     usage = Usage(input_tokens=100, output_tokens=20, cache_read_tokens=75, reasoning_tokens=5)

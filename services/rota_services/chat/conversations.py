@@ -99,6 +99,7 @@ def stop_member(
 
 
 def member_of(team: Roster, member: str) -> Seat:
+    """`find_seat`, in the words that the Teams API has for a chat."""
     if seat := team.named(member):
         return seat
     raise NotFound("App is not a member of this team")

@@ -13,8 +13,6 @@ from rota_services.errors import Conflict, Forbidden, Invalid, Refusal
 from rota_services.guests import frames, scopes, visits
 from rota_services.teams import editing, membership
 from rota_services.teams.roster import Roster, roster
-from rota_services.teams.spec_parts import RESERVED_NAMES
-from rota_services.teams.stage_spec import RESERVED_WITH_STAGES
 from rota_services.text import storable
 from rota_services.threads import lock_thread
 
@@ -119,11 +117,7 @@ def _guest(tx: Tx, invite: Invite, application: Application) -> Guest:
 
 
 def _seat(tx: Tx, team: Roster, invite: Invite, guest: Guest, brought: Brought) -> Roster:
-    def is_taken(name: str) -> bool:
-        is_reserved = team.charter.is_staged and name.lower() in RESERVED_WITH_STAGES
-        return bool(team.named(name) or is_reserved or name.lower() in RESERVED_NAMES)
-
-    is_free = fits_a_team_file(brought.id) and not is_taken(brought.id)
+    is_free = fits_a_team_file(brought.id) and not team.is_taken(brought.id)
     is_free = is_free and not editing.find_agent(tx, team.space_id, brought.id)
     profile = Profile(
         guest=brought.id,
@@ -132,10 +126,10 @@ def _seat(tx: Tx, team: Roster, invite: Invite, guest: Guest, brought: Brought) 
         board=invite.scope.visibility is not Visibility.READONLY,
         schedules=invite.scope.sees_all,
     )
-    name, row = free_label(brought.name[:58], is_taken), tx.get(Team, team.id)
+    name, row = free_label(brought.name[:58], team.is_taken), tx.get(Team, team.id)
     agent_id = brought.id if is_free else new_id()
     agent = editing.put_agent(tx, team.space_id, agent_id, name, profile, made_for=team.id)
-    edges = membership.report(tx, row, team, agent, None)
+    edges = membership.report(tx, row, team, agent.id, None)
     # Its questions go to its owner, and no check may spend its owner's keys.
     editing.put_member(
         tx, row, agent, lent=True, delegates_to=edges, asks=False, accepts_checks=False

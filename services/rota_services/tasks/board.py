@@ -128,9 +128,11 @@ def ensure_run(tx: Tx, task: Task) -> Run:
 
 
 def unfinished_tasks_of(tx: Tx, team_id: str, owner_id: str) -> list[Task]:
-    """As stored, and not to be changed."""
+    """As this transaction has left them, and not to be changed."""
     unfinished = matching(Task, ("team_id", "owner_id"), ("ended_at",))
-    return tx.read(unfinished, team_id=team_id, owner_id=owner_id)
+    stored = tx.read(unfinished, team_id=team_id, owner_id=owner_id)
+    tasks = [*(task for task in stored if not tx.tracked(Task, task.id)), *tx.all_tracked(Task)]
+    return [t for t in tasks if (t.team_id, t.owner_id, t.ended_at) == (team_id, owner_id, None)]
 
 
 def shown_status(task: Task) -> TaskStatus:

@@ -81,8 +81,7 @@ def add_new_member(tx: Tx, actor: Actor, reference: str, post: provisioning.Post
     """With an agent that is made for it. It reports to the lead."""
     before, team = _locked(tx, actor, reference)
     member = provisioning.fill(tx, team, post)
-    if (edges := before.lead.delegates_to) is not None:
-        editing.member_row(tx, team, team.lead_id).delegates_to = (*edges, member.agent_id)
+    member.delegates_to = membership.report(tx, team, before, member.agent_id, None)
     return editing.save(tx, team)
 
 
@@ -136,6 +135,7 @@ def set_edges(tx: Tx, actor: Actor, reference: str, edges: list[Edge]) -> Roster
 
 
 def member_of(team: Roster, member: str) -> Seat:
+    """`find_seat`, in the words that clients of the Teams API expect."""
     if seat := team.named(member):
         return seat
     raise NotFound(f"Member not found: {member}")

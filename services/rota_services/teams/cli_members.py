@@ -3,8 +3,9 @@
 from rota_services.actors import Actor, Right
 from rota_services.db.schema.organisation import Cli, Profile, Team
 from rota_services.db.tx import Tx
-from rota_services.errors import Conflict, Invalid, NotFound
-from rota_services.teams import editing
+from rota_services.errors import Conflict, Invalid
+from rota_services.teams import editing, membership
+from rota_services.teams.adjusting import member_of
 from rota_services.teams.finding import lock_team
 from rota_services.teams.roster import Seat
 
@@ -30,11 +31,8 @@ def add_cli_member(tx: Tx, actor: Actor, reference: str, cli: Cli, role: str) ->
 
 def remove_cli_member(tx: Tx, actor: Actor, reference: str, agent_id: str) -> None:
     roster = lock_team(tx, actor, reference, Right.MANAGE)
-    seat = roster.named(agent_id)
-    if seat is None:
-        raise NotFound(f"Member not found: {agent_id}")
+    roster.require_active()
+    seat = member_of(roster, agent_id)
     if not seat.profile.cli or seat is roster.lead:
         raise Invalid(f"{seat.name} is not a coding CLI that can be removed.")
-    team = tx.get(Team, roster.id)
-    editing.drop_member(tx, team, seat.agent_id)
-    editing.save(tx, team)
+    membership.unseat(tx, tx.get(Team, roster.id), roster, seat)

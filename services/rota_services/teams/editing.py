@@ -12,6 +12,7 @@ from rota_services.db.statements import Query, any_of
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Forbidden, Invalid
 from rota_services.events import emit_in
+from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster, assemble
 from rota_services.teams.spec_parts import RESERVED_NAMES
 
@@ -175,4 +176,8 @@ def save(tx: Tx, team: Team) -> Roster:
     members = sorted(tx.find(Member, team_id=team.id), key=lambda member: member.position)
     load_agents(tx, team.space_id, (member.agent_id for member in members))
     agents = [find_agent(tx, team.space_id, member.agent_id) for member in members]
-    return assemble(tx, team, members, list(filter(None, agents)))
+    saved = assemble(tx, team, members, list(filter(None, agents)))
+    for member in tx.added(Member):
+        if member.team_id == team.id and saved.charter.reserves(member.name):
+            raise Invalid(f"The name {quoted(member.name)} is reserved in a team with stages.")
+    return saved

@@ -15,7 +15,6 @@ from rota_services.teams import editing
 from rota_services.teams.finding import find_seat, find_team, lock_team
 from rota_services.teams.mistakes import quoted, suggestion
 from rota_services.teams.roster import Roster, Seat
-from rota_services.teams.stage_spec import RESERVED_WITH_STAGES
 from rota_services.teams.status import status_of
 from rota_services.teams.tool_servers import BUILT_IN_TOOLS
 
@@ -49,12 +48,10 @@ def join_team(tx: Tx, actor: Actor, reference: str, agent_id: str, joining: Join
         name = free_label(joining.name or agent.name, is_taken)
     elif is_taken(name := checked_name(joining.name or free_name_like(agent.id, is_taken))):
         raise Conflict(f"The team already has a member named {name}.")
-    if before and before.charter.is_staged and name.lower() in RESERVED_WITH_STAGES:
-        raise Invalid(f"The name {quoted(name)} is reserved in a team with stages.")
 
     if before:
         team = tx.get(Team, before.id)
-        edges = report(tx, team, before, agent, joining.reports_to)
+        edges = report(tx, team, before, agent.id, joining.reports_to)
     elif joining.reports_to:
         raise Invalid("The lead of a new team reports to nobody.")
     else:
@@ -83,20 +80,24 @@ def leave_team(tx: Tx, actor: Actor, reference: str, member: str) -> Roster:
 def unseat(tx: Tx, team: Team, before: Roster, seat: Seat) -> Roster:
     if seat.profile.guest:  # Whatever it has yet to finish: its computer may never be back.
         return departing.remove_seat(tx, before, seat)
-    if seat is before.lead and status_of(tx, team.id).current_epoch_id:
+    require_free_to_leave(tx, before, seat)
+    editing.drop_member(tx, team, seat.agent_id)
+    return editing.save(tx, team)
+
+
+def require_free_to_leave(tx: Tx, team: Roster, seat: Seat) -> None:
+    if seat is team.lead and status_of(tx, team.id).current_epoch_id:
         raise Conflict(f"{seat.name} is leading a run. Wait for it, or pause the team.")
-    for planned in before.charter.tasks:
-        if before.named(planned.owner) is seat:
+    for planned in team.charter.tasks:
+        if team.named(planned.owner) is seat:
             raise Conflict(f"{seat.name} owns {planned.key} in the team's plan. Change that first.")
-    for task in unfinished_tasks_of(tx, before.id, seat.agent_id):
+    for task in unfinished_tasks_of(tx, team.id, seat.agent_id):
         raise Conflict(
             f"{seat.name} has yet to finish {quoted(task.subject)}. "
             "Wait for it, cancel it, or give it to another."
         )
     if owned := open_items(tx, [team.id])[team.id].owned.get(seat.name):
         raise Conflict(f"{seat.name} owns the open item {owned.key}. Give it to another first.")
-    editing.drop_member(tx, team, seat.agent_id)
-    return editing.save(tx, team)
 
 
 def successor(team: Roster) -> Seat:
@@ -152,12 +153,12 @@ def require_tools(team: Roster, agent: Agent) -> None:
 
 
 def report(
-    tx: Tx, team: Team, before: Roster, agent: Agent, reports_to: str | None
+    tx: Tx, team: Team, before: Roster, agent_id: str, reports_to: str | None
 ) -> tuple[str, ...] | None:
     """Let its supervisor hand it work, and give its own edges: none, unless the team is free."""
     boss = find_seat(before, reports_to) if reports_to else before.lead
     if needs_edges(before, boss):
         supervisor = editing.member_row(tx, team, boss.agent_id)
-        supervisor.delegates_to = (*(boss.delegates_to or ()), agent.id)
+        supervisor.delegates_to = (*(boss.delegates_to or ()), agent_id)
     is_free = all(seat.delegates_to is None for seat in before.seats.values())
     return None if is_free and not reports_to else ()

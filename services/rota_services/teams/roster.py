@@ -15,6 +15,7 @@ from rota_services.models.prices import Price, Tariff, flat_tariff
 from rota_services.policy import rules
 from rota_services.policy.rules import Rules
 from rota_services.teams.spec import Charter
+from rota_services.teams.spec_parts import RESERVED_NAMES
 
 _MOST_CACHED = 2000
 # One statement, so that the three agree.
@@ -103,6 +104,11 @@ class Roster:
         wanted = name.strip().removeprefix("@").lower()
         by_name = (seat for seat in self.seats.values() if seat.name.lower() == wanted)
         return self.seats.get(name) or next(by_name, None)
+
+    def is_taken(self, name: str) -> bool:
+        """Whether a newcomer must have another name."""
+        is_reserved = name.lower() in RESERVED_NAMES or self.charter.reserves(name)
+        return is_reserved or bool(self.named(name))
 
     def delegates_of(self, seat: Seat) -> list[Seat]:
         by_default = () if self.structured and seat is not self.lead else self.seats

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 DEFAULT_STAGES = ("discuss", "plan", "execute", "verify", "ship")
 TRUNK = "trunk"
-RESERVED_WITH_STAGES = (TRUNK, "dispatch")
+_RESERVED_WITH_STAGES = (TRUNK, "dispatch")
 MOST_ITEM_USD = 10_000
 
 
@@ -84,6 +84,10 @@ class Staging(Section):
         presets = (ProviderSpec(cli=CliSpec(harness=name)) for name in ("claude", "codex"))
         return {provider.name: provider for provider in self.providers or presets}
 
+    def reserves(self, name: str) -> bool:
+        """Whether its stages keep a member from having this name."""
+        return self.is_staged and name.lower() in _RESERVED_WITH_STAGES
+
     def spelled(self, name: str) -> str:
         """As the stage or gate that it means, in any letter case, is spelled."""
         known = (*self.all_stages, *self.gates)
@@ -132,7 +136,7 @@ def _provider_mistakes(spec: "TeamSpec") -> Iterator[tuple[Location, str]]:
 
 def _member_mistakes(spec: "TeamSpec") -> Iterator[tuple[Location, str]]:
     for index, member in enumerate(spec.members):
-        if spec.is_staged and member.name.lower() in RESERVED_WITH_STAGES:
+        if spec.reserves(member.name):
             yield ("members", index, "name"), f"the name {quoted(member.name)} is reserved"
         if member.provider and member is spec.lead:
             yield ("members", index, "provider"), "the lead cannot be opposite; remove it"

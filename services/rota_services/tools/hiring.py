@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from rota_services.agents.names import fits_a_team_file
 from rota_services.db.rows import new_id
-from rota_services.db.schema.board import Task
 from rota_services.db.schema.journal import Turn
 from rota_services.db.schema.organisation import Profile, Team, Worktree
 from rota_services.db.schema.work import Run
@@ -17,7 +16,6 @@ from rota_services.errors import Conflict, Forbidden, Invalid
 from rota_services.tasks.board import unfinished_tasks_of
 from rota_services.teams import editing
 from rota_services.teams.roster import Roster, Seat, roster
-from rota_services.teams.spec_parts import RESERVED_NAMES
 from rota_services.threads import lock_free_threads
 from rota_services.tools.base import Errands
 
@@ -59,7 +57,7 @@ def hire(tx: Tx, turn: Turn, newcomer: Newcomer, errands: Errands) -> Seat | Non
     if not team.charter.new_members_in or not may_hire(team, boss):
         raise Forbidden("You may not take on new members.")
     name = newcomer.name
-    if not fits_a_team_file(name) or name.lower() in RESERVED_NAMES or team.named(name):
+    if not fits_a_team_file(name) or team.is_taken(name):
         raise Invalid("Give a name that no teammate has, of letters, digits, _ and -.")
     if sum(bool(seat.added_by) for seat in team.seats.values()) >= _MOST_HIRED:
         raise Invalid(f"The team has taken on {_MOST_HIRED} members. Retire one first.")
@@ -90,9 +88,7 @@ def retire(tx: Tx, turn: Turn, name: str, errands: Errands) -> str | None:
     seat = team.named(name)
     if seat is None or seat.added_by != turn.agent_id:
         raise Forbidden("You can retire only a member that you took on.")
-    stored = unfinished_tasks_of(tx, team.id, seat.agent_id)
-    tasks = [*(t for t in stored if not tx.tracked(Task, t.id)), *tx.all_tracked(Task)]
-    if any(task.owner_id == seat.agent_id and task.holding for task in tasks):
+    if any(task.holding for task in unfinished_tasks_of(tx, team.id, seat.agent_id)):
         raise Conflict(f"{seat.name} still has work. Wait for it, or cancel it.")
     kept = f"Its folder {seat.profile.folder} is kept."
     if seat.profile.worktree and seat.profile.folder:
