@@ -43,6 +43,7 @@ _FACTS_OF: dict[type[Row], Callable[[Any], Facts]] = {
         "sharedProviders": " ".join(policy.shared_providers or ()) or None,
         "addresses": " ".join(policy.addresses) or None,
         "defaultModel": policy.default_model,
+        "retentionDays": policy.retention_days,
     },
     SpaceProvider: lambda it: {"provider": it.name, "baseUrl": it.config.get("base_url")},
     Team: lambda team: {"teamId": team.id, "team": team.name},
