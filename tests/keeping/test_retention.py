@@ -76,6 +76,28 @@ def test_spend_is_summed_before_its_steps_go(stack, client, model):
     assert client.usage(run.team_id).total.calls == 1
 
 
+def test_a_restore_brings_back_nothing_that_retention_deleted(stack, client, model):
+    model.script = lambda call: Say("done")
+    team = apply(client, "lead", tasks=[{"key": "old", "owner": "lead", "brief": "Go"}])
+    run, by_hand = client.wait(client.start(team, "Go").id), client.board.add(team, "By hand")
+    snapshot = client.snapshots.take(team)
+    client.board.remove(by_hand.id)
+    age(stack, run)
+    sum_usage(stack)
+    client.set_retention(1)
+    eventually(lambda: not left_by_retention(stack))
+
+    for dry_run in (True, False):
+        client.snapshots.restore(snapshot.id, dry_run)
+    assert [task.subject for task in client.board.all(team)] == ["By hand"]
+
+
+def test_the_audit_log_has_the_period_that_was_set(client):
+    for days in (30, 0):
+        client.set_retention(days)
+        assert client.access.audit(limit=1)[0].facts["retentionDays"] == days
+
+
 def test_a_run_stays_until_the_host_that_it_was_done_for_has_its_outcome(spare):
     """With no worker, which would dial that host."""
     restore(spare, (STORED[-1] / BACKUP).read_bytes(), without_secrets=True)

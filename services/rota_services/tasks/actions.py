@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType
 
 from rota_services.actors import Actor, Right
+from rota_services.budgets import task_caps
 from rota_services.db.rows import is_id
 from rota_services.db.schema.board import Dependency, Priority, Task, TaskStatus, Terms, Verdict
 from rota_services.db.schema.work import Answer, Message, Run
@@ -184,6 +185,7 @@ def delete_task(tx: Tx, actor: Actor, task_id: str) -> None:
         raise Conflict(f"The task {waiting[0].subject!r} depends on it. Delete that first.")
     if task.run_id and tx.get(Run, task.run_id).status.is_open:
         raise Conflict("Its run is still open. Cancel that first.")
+    task_caps.delete_with(tx, task)
     board.announce(tx, task, "task.deleted")
     for blocker_id in task.after:
         for link in tx.find(Dependency, blocker_id=blocker_id, task_id=task.id):

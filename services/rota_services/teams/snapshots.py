@@ -6,20 +6,30 @@ import msgspec
 from msgspec import Struct
 
 from rota_services.actors import Actor, Right
+from rota_services.budgets import task_caps
 from rota_services.db.rows import new_id
 from rota_services.db.schema.board import Task, TaskStatus
-from rota_services.db.schema.organisation import Agent, Member, Snapshot, SnapshotContent, Team
-from rota_services.db.statements import matching
+from rota_services.db.schema.organisation import (
+    Agent,
+    Budget,
+    Member,
+    Snapshot,
+    SnapshotContent,
+    Team,
+)
+from rota_services.db.schema.work import Thread
+from rota_services.db.statements import by_ids, matching
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid, NotFound
 from rota_services.tasks import board, control, reviews
-from rota_services.teams import editing, host_access
+from rota_services.teams import editing, host_access, membership
 from rota_services.teams.finding import find_team, lock_team
 from rota_services.teams.roster import Roster, roster
 from rota_services.threads import lock_threads
 
 _LONGEST_TAG, _LONGEST_NOTE = 200, 100_000
-_MEMBER_FIELDS = ("name", "role", "duty", "delegates_to", "sync", "asks")
+_SET_ON_JOINING = {"team_id", "agent_id", "space_id", "position", "joined_at"}
+_MEMBER_FIELDS = [name for name in Member.__struct_fields__ if name not in _SET_ON_JOINING]
 
 
 class Saved(Struct):
@@ -29,6 +39,7 @@ class Saved(Struct):
     members: list[Member]
     tasks: list[Task]
     note: str
+    budgets: list[Budget] = []  # Of tasks.
 
 
 class Diff(Struct, kw_only=True):
@@ -52,7 +63,8 @@ def take_snapshot(
     if len(tag) > _LONGEST_TAG or len(note) > _LONGEST_NOTE:
         raise Invalid(f"A tag may have {_LONGEST_TAG} characters, and a note {_LONGEST_NOTE:,}.")
     members = sorted(tx.find(Member, team_id=team.id), key=lambda member: member.position)
-    saved = Saved(team, members, _tasks(tx, team.id), note)
+    tasks = _tasks(tx, team.id)
+    saved = Saved(team, members, tasks, note, task_caps.drawn_on_by(tx, tasks))
     content = msgspec.json.encode(saved)
     snapshot = Snapshot(
         id=new_id(),
@@ -103,7 +115,8 @@ def restore_snapshot(tx: Tx, actor: Actor, snapshot_id: str, *, apply: bool) -> 
     """A dry run takes the very same steps, and then throws them away."""
     _, saved = get_snapshot(tx, actor, snapshot_id, Right.MANAGE)
     lock_threads(tx, {saved.team.main_thread_id, *(task.thread_id for task in saved.tasks)})
-    roster(tx, saved.team.id).require_active()
+    before = roster(tx, saved.team.id)
+    before.require_active()
     current = _tasks(tx, saved.team.id)
     diff = Diff(
         team_id=saved.team.id,
@@ -111,20 +124,20 @@ def restore_snapshot(tx: Tx, actor: Actor, snapshot_id: str, *, apply: bool) -> 
         saved_tasks=len(saved.tasks),
         edges=sum(len(task.after) for task in saved.tasks),
     )
-    team = _restore_members(tx, actor, saved, diff)
-    if {task.terms.verify for task in saved.tasks} - {
-        None,
-        *(it.verify for it in team.charter.tasks),
-    }:
+    team, tasks = _restore_members(tx, actor, saved, diff), _restorable(tx, saved.tasks)
+    if {task.terms.verify for task in tasks} - {None, *(it.verify for it in team.charter.tasks)}:
         actor.require_operator()  # A command that has since been taken out of the plan.
-    wanted = {task.id for task in saved.tasks}
+    wanted = {task.id for task in tasks}
     live = {task.id: task for task in tx.adopt(Task, (t for t in current if t.id in wanted))}
-    for was in saved.tasks:
+    for was in tasks:
         if was.id in live:
             _restore_task(tx, team, live[was.id], was, diff)
         else:
             live[was.id] = _recreate(tx, team, was)
             diff.to_add.append(was.subject)
+    task_caps.restore(tx, saved.budgets, [(live[was.id], was) for was in tasks])
+    for agent_id in diff.members_to_remove:  # Only now: their tasks may have gone back to others.
+        membership.require_free_to_leave(tx, before, before.seats[agent_id])
     board.start_ready(tx, list(live.values()))
     if not apply:
         tx.discard()
@@ -136,6 +149,16 @@ def _tasks(tx: Tx, team_id: str) -> list[Task]:
     found = tx.read(matching(Task, ("team_id",), ()), team_id=team_id)
     tasks = [task for task in found if not (task.stage or task.seated)]  # No restore passes a gate.
     return sorted(tasks, key=lambda task: (task.created_at, task.serial))
+
+
+def _restorable(tx: Tx, saved: list[Task]) -> list[Task]:
+    """Not those whose thread retention has deleted, nor those behind an item that is gone."""
+    items = {key for task in saved for key in task.after} - {task.id for task in saved}
+    there = {item.id for item in tx.read(by_ids(Task), ids=list(items))}
+    for task in saved:
+        if tx.tracked(Thread, task.thread_id) and there.issuperset(task.after):
+            there.add(task.id)
+    return [task for task in saved if task.id in there]
 
 
 def _restore_members(tx: Tx, actor: Actor, saved: Saved, diff: Diff) -> Roster:
