@@ -112,3 +112,15 @@ def test_ctrl_c_stops_the_replies_and_sigterm_the_chat(rota, model, client, team
     chat.process.terminate()
     assert chat.finish() == 130
     assert [run.status for run in client.runs(team)] == ["cancelled", "cancelled"]
+
+
+def test_a_files_new_secret_is_shown_or_not_yet_made(rota, model, client):
+    model.script = by_member()
+    hook = {"name": "issues", "type": "webhook", "path": "chatted"}
+    file = {"name": "hooked", "goal": "Go", "members": [{"name": "lead"}], "triggers": [hook]}
+    (rota.folder / "team.yaml").write_text(json.dumps(file))
+    for command in ("run", "chat"):
+        assert rota(command, "team.yaml", "Hello").returncode == 0
+        assert "rota apply" in client.triggers.all("hooked")[0].error
+
+    rota.start("chat", "team.yaml", terminal=True).expect("shown only now")

@@ -5,14 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 from rota import Client, RotaError, Run
-from rota.cli import conversing
+from rota.cli import conversing, wording
 from rota.cli.arguments import Parser
 from rota.cli.connection import leave_running
 from rota.cli.exits import Exit
 from rota.cli.inputs import TeamFile
 from rota.cli.launching import connect_for
+from rota.cli.output import note
 from rota.client import api_path
-from rota.records import Team, parse
+from rota.records import AppliedTeam, Team, parse
 
 
 def chat_options(parser: Parser) -> None:
@@ -27,7 +28,7 @@ def chat(args: Namespace) -> Exit:
     with connect_for(args.team) as (client, file):
         if file:  # One message takes the file along, so that a refusal leaves the team as it was.
             body = file.for_server() | {"dryRun": message is not None}
-            team = parse(client.request("POST", "/api/teams/apply", body), Team)
+            team = _apply(client, body)
         else:
             team = _team(client, args.team)
         partner = _partner(client, team)
@@ -38,6 +39,13 @@ def chat(args: Namespace) -> Exit:
         finally:
             if client.runs(status="running", limit=1):
                 leave_running()  # Such as tasks that the team has put on its board.
+
+
+def _apply(client: Client, body: dict[str, object]) -> Team:
+    team = parse(client.request("POST", "/api/teams/apply", body), AppliedTeam)
+    for made in team.new_secrets:
+        note(wording.new_secret(made))
+    return team
 
 
 def _apply_and_send(client: Client, team: str, file: TeamFile, message: str) -> Run:
