@@ -52,6 +52,8 @@ class Member(Record, frozen=True):
     role: str = ""
     is_lead: bool = False
     model: str | None = None
+    needs_model: bool = True
+    """False for a coding CLI, a guest's member, or one with `provider: opposite`."""
 
 
 class Team(Record, frozen=True):

@@ -104,6 +104,25 @@ def test_a_detached_run_keeps_the_stack_until_it_ends(machine, model, tmp_path):
     assert json.loads(machine.run("show", run, "--json").stdout)["result"] == "finished alone"
 
 
+@pytest.mark.usefixtures("warm")
+def test_a_team_of_coding_clis_fetches_no_model(machine, model, tmp_path):
+    coder = {"name": "coder", "cli": {"harness": "idle", "command": ["false"]}}
+    (machine.folder / "clis.yaml").write_text(json.dumps({"name": "clis", "members": [coder]}))
+    (tmp_path / "cache").mkdir()  # The programs, without the weights.
+    (tmp_path / "cache/programs").symlink_to(programs.fetch(*postgres.PROGRAM).parent)
+    machine.env |= {
+        "ROTA_CACHE": str(tmp_path / "cache"),
+        "ROTA_MODEL": "",
+        "OPENAI_API_KEY": "",
+        "ANTHROPIC_API_KEY": "",
+        "HF_ENDPOINT": model.url,  # Which has no weights to give.
+    }
+
+    for team in ("clis.yaml", "clis"):
+        started = finish(machine.spawn("run", team, "Hello", "--on-wait", "fail", "--json"))
+        assert "granite" not in started.stderr and json.loads(started.stdout)["teamName"] == "clis"
+
+
 def test_a_refusal_of_the_stack_reaches_the_terminal(machine):
     assert "REDIS_URL" in machine.refusal("run", "solo.yaml", "Hello", REDIS_URL="nonsense")
     assert machine.processes() == []

@@ -9,6 +9,7 @@ from rota_services.db.tx import Tx
 from rota_services.guests import scopes
 from rota_services.guests.joined import host_node_id
 from rota_services.teams.roster import Roster, Seat
+from rota_services.teams.spec import needs_model
 from rota_services.teams.status import Status, TeamStatus, status_of
 from rota_services.views import View, milliseconds
 
@@ -18,6 +19,7 @@ class SeatSummary(View):
     role: str
     is_lead: bool
     model: str | None
+    needs_model: bool
 
 
 class LocalMember(View):
@@ -102,6 +104,7 @@ def team_view(team: Roster, status: TeamStatus) -> TeamView:
                 role=seat.role,
                 is_lead=seat is team.lead,
                 model=seat.profile.model or team.charter.model,
+                needs_model=needs_model(seat.profile),
             )
             for seat in team.seats.values()
         ],

@@ -8,7 +8,7 @@ from rota.cli.inputs import TeamFile
 from rota_local import configuration, small_model
 from rota_local.home import home
 from rota_services.errors import Invalid
-from rota_services.teams.spec import TeamSpec
+from rota_services.teams.spec import TeamSpec, needs_model
 from rota_services.teams.templates import template_source, templates
 
 
@@ -25,7 +25,8 @@ def check_and_need_model(team: str, team_file: TeamFile | None, lacks_goal: bool
     with connect() as client:
         stored = [each for each in client.teams() if team in (each.id, each.name)]
         if stored or all(each.name != team for each in client.templates()):
-            return _use_default(member.model for member in client.get_team(team).members)
+            members = client.get_team(team).members
+            return _use_default(member.model for member in members if member.needs_model)
         template = client.get_template(team)
     return _check(TeamFile(template.file_name, template.source).parse(), team, lacks_goal)
 
@@ -33,7 +34,7 @@ def check_and_need_model(team: str, team_file: TeamFile | None, lacks_goal: bool
 def _check(spec: TeamSpec, team: str, lacks_goal: bool) -> bool:
     if lacks_goal and not (spec.goal or "").strip():
         raise Invalid(f'{spec.name} has no goal of its own. Give one: rota run {team} "your goal"')
-    return _use_default(member.model or spec.model for member in spec.members)
+    return _use_default(member.model or spec.model for member in filter(needs_model, spec.members))
 
 
 def _use_default(models: Iterable[str | None]) -> bool:

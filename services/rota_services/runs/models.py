@@ -7,6 +7,7 @@ from rota_services.db.schema.organisation import Budget, Meter, Scope
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
 from rota_services.teams.roster import Roster
+from rota_services.teams.spec import needs_model
 
 NO_MODEL = (
     "No model is set. Name one in the team file, or give the server ROTA_MODEL, "
@@ -41,7 +42,7 @@ def check_models(tx: Tx, team: Roster, *, needs_prices: bool) -> None:
         for seat in team.seats.values():
             if seat.profile.cli:
                 team.rules.require_cli(seat.profile.cli.harness)
-            if seat.profile.cli or seat.profile.provider or seat.profile.guest:
+            if not needs_model(seat.profile):
                 continue
             if not (own := team.models_of(seat, default)):
                 raise Invalid(NO_MODEL)

@@ -1,7 +1,7 @@
 """The team file, as a model. Its JSON Schema is generated from this."""
 
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -26,6 +26,9 @@ from rota_services.teams.spec_parts import (
 from rota_services.teams.stage_spec import ItemCap, Staging
 from rota_services.teams.tool_servers import ToolServer
 from rota_services.triggers.spec import MOST_TRIGGERS, TriggerSpec
+
+if TYPE_CHECKING:
+    from rota_services.db.schema.organisation import Profile
 
 
 class Cap(Section):
@@ -117,6 +120,12 @@ class MemberSpec(Section):
         Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=253)] | None
     ) = None
     """Run its turns only on workers with this machine name or label."""
+
+
+def needs_model(member: "MemberSpec | Profile") -> bool:
+    """Whether it runs on its `model`, or else on the team's or the default one."""
+    is_guest = not isinstance(member, MemberSpec) and member.guest
+    return not (member.cli or member.provider or is_guest)
 
 
 class TaskSpec(Section):
