@@ -41,6 +41,13 @@ def test_a_directory_becomes_an_agent_that_works_there(rota, client, model, tmp_
     assert listed["Zoe-s-notes"]["folder"] == str(folder)
 
 
+def test_the_agents_of_another_space_are_listed(rota, client, agent):
+    client.create_space("other")
+    for space, ids in (("default", [agent]), ("other", [])):
+        listed = rota("agents", "list", "--space", space, "--json")
+        assert (listed.stderr, [each["id"] for each in json.loads(listed.stdout)]) == ("", ids)
+
+
 def test_bad_commands_get_one_line(lone_rota):
     missing, stray = lone_rota("agents", "add", "nowhere"), lone_rota("agents", "list", "--share")
     assert (missing.returncode, missing.stderr) == (2, "rota: There is no folder 'nowhere'.\n")

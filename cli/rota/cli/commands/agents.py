@@ -49,7 +49,7 @@ def agents_options(parser: Parser) -> None:
 def agents(args: Namespace) -> Exit:
     action = _ACTIONS[args.action]
     used = {name for name, value in vars(args).items() if value not in (None, False)}
-    if stray := used - {"action", "words", "json", *action.options}:
+    if stray := used - {"action", "words", "json", "space", *action.options}:
         raise Invalid(f"--{min(stray).replace('_', '-')} does not go with `{args.action}`.")
     if len(args.words) != action.words:
         raise Invalid(f"Write it as: rota agents {action.usage}")
