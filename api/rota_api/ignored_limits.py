@@ -21,7 +21,7 @@ _WHERE_BUDGETS_GO = (
 
 def refuse_ignored_limits(sent: Any, taken: object) -> None:
     """`taken` is what validation has made of `sent`."""
-    if isinstance(taken, list) and taken and isinstance(taken[0], Struct):
+    if isinstance(taken, list | tuple) and taken and isinstance(taken[0], Struct):
         for pair in zip(sent, taken, strict=True):
             refuse_ignored_limits(*pair)
     elif isinstance(taken, Struct) and not taken.__struct_config__.forbid_unknown_fields:

@@ -289,3 +289,14 @@ def test_a_cyclic_canvas_makes_nothing_and_a_blank_card_no_task(team):
     assert team.refusal("workflow.import_canvas", canvas={"nodes": 5}) == PARAMS
     team("workflow.import_canvas", canvas=canvas({"a": " \n", "b": "Kept"}))
     assert team.subjects() == ["Kept"]
+
+
+def test_a_write_ignores_no_param_that_reads_as_a_limit(rpc, team):
+    for limit in ({"budget": {"usd": 1}}, {"timeout_secs": 5}, {"output_schema": {"type": "null"}}):
+        assert team.refusal("create_task", subject="Capped", **limit) == PARAMS
+    task = team.add("Plain", colour="red", budget=None)
+    assert task.refusal("update_task", result="Changed", max_retries=1) == PARAMS
+    assert team.refusal("chat.send", message="Hello", budget_usd=1) == PARAMS
+    members = [{"agent_id": "ann", "max_tokens": 5}]
+    assert rpc.refusal("teams.create", name="Capped", leader_id="lead", members=members) == PARAMS
+    assert (team.subjects(limit=5), task["result"], team.said("user")) == (["Plain"], None, [])

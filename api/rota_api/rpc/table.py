@@ -33,10 +33,13 @@ class Method:
         return msgspec.defstruct(f"rpc.{self.name}", fields, kw_only=True)
 
     def arguments(self, params: dict[str, Any]) -> dict[str, Any]:
+        return msgspec.structs.asdict(self.taken(params))
+
+    def taken(self, params: dict[str, Any]) -> Struct:
         """Unknown params are ignored, and a null one counts as left out."""
         given = {name: value for name, value in params.items() if value is not None}
         try:
-            return msgspec.structs.asdict(msgspec.convert(given, self.params))
+            return msgspec.convert(given, self.params)
         except msgspec.ValidationError as error:
             raise Invalid(explained(error)) from None
 
