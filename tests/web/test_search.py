@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
@@ -129,6 +130,17 @@ def claude_answer(result, *said, searches):
     return Answer(answer, JSON)
 
 
+def test_a_fee_is_not_one_of_a_tasks_calls(client, model, service):
+    provide(service, model, claude_answer([], searches=1))
+    model.script = first_then(UseTools(search("pumps")))
+    member = {"name": "lead", "tools": ["web"], "machine": "plain", "model": CLAUDE}
+    team = apply(client, member, tasks=[{"key": "find", "owner": "lead", "brief": "Go"}])
+    run = client.wait(client.start(team, "Go").id)
+
+    assert "fee" in [step.kind for step in client.steps(run.id)]
+    assert client.tasks(run.id)[0].usage.calls == run.usage.calls == 2
+
+
 def test_anthropics_search_costs_its_fee_and_its_tokens(client, model, service):
     from anthropic.types import WebSearchTool20250305Param
 
@@ -225,3 +237,17 @@ def test_room_that_another_runs_search_holds_is_waited_for_and_no_person_is_aske
 
     assert client.wait(first.id).usage.usd > 0.15
     assert client.wait(second.id).status == "waiting_user"
+
+
+def test_a_providers_search_keeps_to_its_cap_and_its_pause(client, model, service):
+    busy = Answer({"error": {"message": "Slow down"}}, JSON, 429, headers={"Retry-After": "1"})
+    provide(service, model, busy, claude_answer([], searches=1))
+    route, times = service.pages["/v1/messages"], []
+
+    def timed(seen):
+        times.extend([time.monotonic()] * (not json.loads(seen.body)["stream"]))
+        return route(seen)
+
+    service.pages["/v1/messages"] = timed
+    use(client, model, [search("a"), search("b")], on="plain", uses="single:claude-haiku-4-5")
+    assert times[1] >= times[0] + 1

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from rota_services.actors import Actor
 from rota_services.budgets.usage import Used, total_of
+from rota_services.db.schema.journal import StepKind
 from rota_services.db.tx import Tx
 from rota_services.runs.queries import run_steps, run_turns
 
@@ -15,5 +16,6 @@ def usage_by_task(tx: Tx, actor: Actor, run_id: str) -> dict[str | None, Used]:
     for step in run_steps(tx, actor, run_id):
         if usage := step.usage:
             unpriced = usage.tokens if step.usd is None else 0
-            calls[task_of.get(step.turn_id)].append(Used(1, step.usd, unpriced, usage))
+            count = int(step.kind is not StepKind.FEE)
+            calls[task_of.get(step.turn_id)].append(Used(count, step.usd, unpriced, usage))
     return {task_id: total_of(parts) for task_id, parts in calls.items()}
