@@ -70,6 +70,6 @@ def list_nodes(tx: Tx, actor: Actor) -> list[NodeView]:
 def describe_server(tx: Tx, actor: Actor) -> ServerView:
     """The server's version, and the space's default model."""
     rules = read_rules(tx, actor, None)
-    model = rules.default_model
-    small = bool(model and rules.info(model).small)
-    return ServerView(version=VERSION, default_model=model, small_model=small)
+    return ServerView(
+        version=VERSION, default_model=rules.default_model, small_model=rules.default_is_small
+    )

@@ -65,6 +65,13 @@ class Rules:
     def default_model(self) -> str | None:
         return self.policy.default_model or catalog.default_model()
 
+    @property
+    def default_is_small(self) -> bool:
+        try:
+            return bool(self.default_model and self.info(self.default_model).small)
+        except Invalid:  # A run that needs it will say what is wrong with it.
+            return False
+
     def shares(self, provider: str) -> bool:
         granted = self.shared_providers
         return self.is_operators_alone or ANY in granted or provider in granted

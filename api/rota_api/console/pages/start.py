@@ -1,7 +1,5 @@
 """Starting a run: with a team, a template, or members that a model proposes."""
 
-from contextlib import suppress
-
 from flask import request, url_for
 
 from rota_api.backend import backend
@@ -61,15 +59,10 @@ def start_page(tx: Tx, actor: Actor, query: Chosen) -> Page:
     teams = directory(tx, actor, limit=_TEAMS_OFFERED, first=chosen.id if chosen else None)
     taken = {team.name for team in teams}
     offered = [t.spec for name, t in templates.available(tx, actor).items() if name not in taken]
-    facts = {"teams": teams, "templates": offered, "chosen": chosen}
-    return Page("start.html", "New run", facts | _default_model(tx, actor), actor.home)
-
-
-def _default_model(tx: Tx, actor: Actor) -> dict[str, object]:
-    rules, is_small = read_rules(tx, actor, None), False
-    with suppress(Invalid):  # A run will say what is wrong with it.
-        is_small = bool(rules.default_model and rules.info(rules.default_model).small)
-    return {"model": rules.default_model, "is_small": is_small}
+    rules = read_rules(tx, actor, None)
+    model = {"model": rules.default_model, "is_small": rules.default_is_small}
+    facts = {"teams": teams, "templates": offered, "chosen": chosen, **model}
+    return Page("start.html", "New run", facts, actor.home)
 
 
 @route("POST /runs", Right.WORK)
