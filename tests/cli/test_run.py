@@ -22,7 +22,7 @@ def test_the_result_is_alone_on_stdout(rota, model):
     assert re.search(r"Completed after .* tokens .*unpriced.*\nModels: .*openai:ann", done.stderr)
     assert not re.search("[$\x1b]|demonstration", done.stderr)
     prompt = model.calls[0].system + model.calls[0].text
-    assert "Bake bread" in prompt and "flour\nyeast" in prompt
+    assert "Bake bread" in prompt and "flour\r\nyeast" in prompt and "\ufeff" not in prompt
 
 
 def test_json_is_the_apis_record(rota, model, client):
@@ -216,3 +216,25 @@ def test_ctrl_d_leaves_the_decision_for_the_inbox(rota, model, client):
     inbox.type("approve\n")
     assert inbox.finish() == 0
     assert client.wait(run.id).status == "completed"
+
+
+def test_a_default_model_that_is_not_used_need_not_be_known(rota, stack, model):
+    write_team(rota, tasks=[], members=[{"name": "a", "model": "openai:test"}])
+    model.script = script(test=Say("done"))
+    api = stack.add_api(ROTA_MODEL="nowhere:model")
+    try:
+        done = rota("run", "team.yaml", ROTA_URL=api.url)
+    finally:
+        api.stop()
+    assert (done.returncode, done.stdout) == (0, "done\n")
+
+
+def test_files_reach_the_server_as_they_are(rota, model, client):
+    given = {"lines.txt": b"flour\r\nyeast", "photo.bmp": b"BM\x89\0\0"}
+    for name, content in given.items():
+        (rota.folder / name).write_bytes(content)
+    write_team(rota, tasks=[], members=[{"name": "a"}])
+    model.script = script(test=Say("done"))
+    assert rota("run", "team.yaml", *(f"--file={name}" for name in given)).returncode == 0
+    prompt = model.calls[0].system + model.calls[0].text
+    assert "flour\r\nyeast" in prompt and "5 bytes that are not UTF-8 text" in prompt

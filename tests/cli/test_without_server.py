@@ -13,9 +13,8 @@ from rota_services.teams.files import json_schema, parse_team
 
 FILES = {
     "typo.yaml": b"name: a\nmembrs: []\n",
-    "photo.bmp": b"BM\x89\0\0",
-    "latin.txt": "café".encode("latin-1"),
-    "wide.txt": "notes".encode("utf-16-le"),
+    "latin.yaml": "café".encode("latin-1"),
+    "wide.yaml": "notes".encode("utf-16-le"),
 }
 
 
@@ -36,9 +35,8 @@ FILES = {
         ("run strategy-room go --tokens 9999999999999999", "at most 1,000,"),
         ("run strategy-room go --file gone.txt", "Cannot read gone.txt"),
         ("run strategy-room go --file .", "Cannot read ."),
-        ("run strategy-room go --file photo.bmp", "photo.bmp is not UTF-8 text"),
-        ("run strategy-room go --file latin.txt", "latin.txt is not UTF-8 text"),
-        ("run strategy-room go --file wide.txt", "wide.txt is not UTF-8 text"),
+        ("run latin.yaml go", "latin.yaml is not UTF-8 text"),
+        ("run wide.yaml go", "wide.yaml is not UTF-8 text"),
         ("run gone.yaml go", "Cannot read gone.yaml"),
         ("run typo.yaml go", "typo.yaml:2:"),
         ("apply typo.yaml", "typo.yaml:2:"),
@@ -77,15 +75,15 @@ def test_an_unreachable_rota_url_is_not_replaced_by_the_embedded_stack(lone_rota
     assert not (lone_rota.folder / "home").exists()
 
 
-def test_files_are_read_as_windows_saves_them_and_never_hide_each_other(tmp_path, monkeypatch):
+def test_files_never_hide_each_other(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("a/x.txt", "b/x.txt", "b/y.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_bytes(f"\ufeff{name}\r\né".encode())
+        (tmp_path / name).write_bytes(name.encode())
     assert read_attachments(["a/x.txt", "b/x.txt", "b/y.txt", "./b/y.txt"]) == {
-        "a/x.txt": "a/x.txt\né",
-        "b/x.txt": "b/x.txt\né",
-        "y.txt": "b/y.txt\né",
+        "a/x.txt": b"a/x.txt",
+        "b/x.txt": b"b/x.txt",
+        "y.txt": b"b/y.txt",
     }
 
 

@@ -53,6 +53,23 @@ def test_a_form_needs_its_own_sign_ins_proof_and_a_move_the_state_it_saw(stack, 
     assert client.access.audit()[0].action == "POST /teams/<team_id>/tasks"
 
 
+def test_a_new_member_joins_by_the_rules_of_any_other(stack, client):
+    team = apply(client, {"name": "lead", "delegates_to": []}, stages=["plan", "ship"])
+    browser, path = Plain.signed_in(stack), f"/teams/{team}/members"
+    assert "reserved" in browser.submit(path, name="Trunk").json()["error"]
+    assert browser.submit(path, name="Ann").ok
+    lead, ann = client.request("GET", f"/api/teams/{team}/detail")["members"]
+    edges = client.request("GET", f"/api/teams/{team}/detail")["edges"]
+    assert [(it["fromAppId"], it["toAppId"]) for it in edges] == [(lead["appId"], ann["appId"])]
+
+
+def test_a_run_takes_no_more_files_here_than_elsewhere(stack, client):
+    browser, files = Plain.signed_in(stack), [("files", (f"{n}.txt", b"x")) for n in range(101)]
+    form, proof = {"team": apply(client, "lead"), "goal": "Go"}, {"Rota-CSRF": browser.csrf()}
+    refused = browser.post("/runs", data=form, files=files, headers=proof)
+    assert "100 files at most" in refused.text and not client.runs()
+
+
 def test_the_csv_has_every_figure_and_no_formula(stack, client, model):
     model.script = lambda call: Say("Done.", Usage(1000, 500))
     members = [{"name": "lead", "model": "openai:priced"}]

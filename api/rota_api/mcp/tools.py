@@ -41,7 +41,9 @@ class Arguments(Struct, kw_only=True, forbid_unknown_fields=True):
 class Start(Arguments, kw_only=True):
     team: Annotated[Reference, Meta(description="A team's or a template's `name`.")]
     goal: Annotated[Prose, Meta(description="Default: the team's own goal.")] = ""
-    files: Annotated[dict[str, str], Meta(max_length=100, description="Texts, by file name.")] = {}
+    files: Annotated[
+        dict[str, str], Meta(max_length=uploads.MOST_FILES, description="Texts, by file name.")
+    ] = {}
     wait_seconds: Seconds = 0
 
 

@@ -19,7 +19,6 @@ from rota_services.runs.starting import Order
 
 _DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
 _INSTRUCTING = ("system", "developer")
-_MOST_FILES = 100
 
 
 class ChatImage(Struct):
@@ -92,12 +91,9 @@ def order_of(actor: Actor, asked: ChatRequest) -> Order:
         raise Invalid("A run gives one result, so `n` must be 1.")
     if asked.tool_choice not in (None, "auto", "none"):
         raise Invalid("A team uses its own tools, and never calls yours. Leave out `tool_choice`.")
-    files = list(_files(asked.messages))
-    if len(files) > _MOST_FILES:
-        raise Invalid(f"The messages may have {_MOST_FILES} images and files at most.")
     return Order(
         goal=_goal(asked.messages),
-        files=uploads.prepare(actor, _named_apart(files).items()),
+        files=uploads.prepare(actor, _named_apart(_files(asked.messages))),
         output_schema=asked.response_format.output_schema() if asked.response_format else None,
         labels=asked.metadata or {},
         budget=cap_of(asked.budget),
@@ -124,14 +120,16 @@ def _goal(messages: list[ChatMessage]) -> str:
     return goal
 
 
-def _named_apart(files: list[tuple[str, bytes]]) -> dict[str, bytes]:
+def _named_apart(files: Iterator[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
     """A conversation may repeat a file, or have two of one name."""
     named: dict[str, bytes] = {}
     for given, data in files:
         stem, suffix = posixpath.splitext(given)
         names = itertools.chain([given], (f"{stem}-{n}{suffix}" for n in itertools.count(2)))
-        named[next(name for name in names if named.get(name, data) == data)] = data
-    return named
+        name = next(name for name in names if named.get(name, data) == data)
+        if name not in named:
+            named[name] = data
+            yield name, data
 
 
 def _files(messages: list[ChatMessage]) -> Iterator[tuple[str, bytes]]:

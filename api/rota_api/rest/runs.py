@@ -41,7 +41,7 @@ class RunInput(Input):
     input: Any = None
     labels: dict[str, str] = {}
     output_schema: dict[str, Any] | None = None
-    files: Annotated[list[FileInput], Meta(max_length=100)] = []
+    files: Annotated[list[FileInput], Meta(max_length=uploads.MOST_FILES)] = []
     folder: FullPath | None = None
     machine: Machine | None = None
     budget: CapInput | None = None

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from rota.cli.arguments import strict_json
 from rota.cli.here import origin_of
 from rota_services.errors import Invalid
-from rota_services.files import kinds
 from rota_services.syntax_errors import explained
 
 if TYPE_CHECKING:
@@ -91,22 +90,19 @@ def _read(source: str | int, name: str) -> str:
     return text
 
 
-def read_attachments(names: list[str]) -> dict[str, str | bytes]:
+def read_attachments(names: list[str]) -> dict[str, bytes]:
     """Each file under its name; where files share a name, under the paths that tell them apart."""
     paths = {os.path.abspath(name): name for name in names}  # noqa: PTH100 (links keep their names)
     files = {}
     for path, name in paths.items():
         namesakes = [Path(other).parent for other in paths if Path(other).name == Path(path).name]
         files[os.path.relpath(path, os.path.commonpath(namesakes))] = _read_attachment(name)
-    if sum(len(each) for each in files.values() if isinstance(each, bytes)) > _MOST_UPLOADED:
-        raise Invalid(f"A run takes {_MOST_UPLOADED // 2**20} MB of documents and images at most.")
+    if sum(map(len, files.values())) > _MOST_UPLOADED:
+        raise Invalid(f"A run takes {_MOST_UPLOADED // 2**20} MB of files at most.")
     return files
 
 
-def _read_attachment(name: str) -> str | bytes:
-    media_type = kinds.media_type_of(name)
-    if not (kinds.is_document(media_type) or kinds.is_image(media_type)):
-        return read_text(name)
+def _read_attachment(name: str) -> bytes:
     try:
         with Path(name).open("rb") as file:
             return file.read(_MOST_UPLOADED + 1)

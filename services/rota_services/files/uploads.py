@@ -10,6 +10,8 @@ from rota_services.errors import Invalid
 from rota_services.files import documents, kinds, thread_files
 from rota_services.text import storable
 
+MOST_FILES = 100
+
 
 class Upload(Struct):
     name: str
@@ -21,8 +23,11 @@ class Upload(Struct):
 def prepare(actor: Actor, files: Iterable[tuple[str, str | bytes]]) -> list[Upload]:
     """Each is a name, with text or bytes. Documents and images take a while."""
     actor.require_somewhere(Right.WORK)
-    deadline, uploads = time.monotonic() + documents.SECONDS, {}
+    deadline = time.monotonic() + documents.SECONDS
+    uploads: dict[str, Upload] = {}
     for given, content in files:
+        if len(uploads) == MOST_FILES:
+            raise Invalid(f"A run takes {MOST_FILES} files at most.")
         if (name := thread_files.checked_path(given)) in uploads:
             raise Invalid(f"Two files are named {name}. Rename one.")
         if time.monotonic() > deadline:
@@ -31,13 +36,20 @@ def prepare(actor: Actor, files: Iterable[tuple[str, str | bytes]]) -> list[Uplo
     return list(uploads.values())
 
 
+def as_text(name: str, data: bytes) -> Upload | None:
+    """With no conversion, whatever its kind. None if it is not UTF-8."""
+    try:
+        return Upload(name, storable(data.decode("utf-8-sig")), data)
+    except UnicodeDecodeError:
+        return None
+
+
 def _read(name: str, data: bytes) -> Upload:
     media_type = kinds.media_type_of(name)
     if kinds.is_document(media_type):
         return Upload(name, documents.extract(data, name), data)
     if kinds.is_image(media_type):
         return Upload(name, "(An image.)", data, documents.scaled_image(data, name))
-    try:
-        return Upload(name, storable(data.decode("utf-8-sig")), data)
-    except UnicodeDecodeError:
-        return Upload(name, f"({len(data):,} bytes that are not UTF-8 text.)", data)
+    return as_text(name, data) or Upload(
+        name, f"({len(data):,} bytes that are not UTF-8 text.)", data
+    )

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import gevent
@@ -15,7 +14,6 @@ from rota_services.files import kinds, thread_files, uploads
 from rota_services.files.uploads import Upload
 from rota_services.host.private import private_paths, real
 from rota_services.settings import settings
-from rota_services.text import storable
 from rota_services.triggers import files, firing
 from rota_workers.duties.folder_watch import CANNOT_WATCH, FolderWatch
 from rota_workers.guards.survey import survey
@@ -96,9 +94,9 @@ def _attachment(
 
 
 def _prepared(name: str, data: bytes) -> Upload:
-    if kinds.media_type_of(name) == "text/csv":  # They come in numbers, and converting takes long.
-        with suppress(UnicodeDecodeError):
-            return Upload(name, storable(data.decode("utf-8-sig")), data)
+    is_table = kinds.media_type_of(name) == "text/csv"
+    if is_table and (plain := uploads.as_text(name, data)):
+        return plain  # They come in numbers, and converting takes long.
     try:
         return uploads.prepare(SYSTEM, [(name, data)])[0]
     except Refusal as unreadable:  # A damaged document is still the file that was meant.
