@@ -91,6 +91,21 @@ def test_the_team_of_its_name_follows_a_template_until_it_is_edited(client, name
     assert client.remove_template(name).team == "kept"
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [{"triggers": [{"name": "daily", "type": "schedule", "every": "1d"}]}, {"workspaces": "/srv"}],
+)
+def test_what_the_server_fills_in_is_no_edit_of_a_templates_team(client, name, keys):
+    def described(text):
+        file = {"name": name, "description": text, "goal": "Go", "members": [{"name": "lead"}]}
+        return client.save_template(json.dumps(file | keys), "team.yaml").team
+
+    described("first")
+    client.create_from_template(name, name)
+    assert described("first") is None
+    assert (described("second"), client.get_team(name).description) == ("updated", "second")
+
+
 def test_ones_own_replaces_the_built_in_unless_it_is_broken(stack, client, name):
     def listed():
         return {template.name: template.built_in for template in client.templates()}

@@ -87,18 +87,29 @@ def team_or_template(tx: Tx, actor: Actor, reference: str) -> Roster:
     return _apply(tx, actor, space_id, template.team(), template.spec.name).team
 
 
+def matches(tx: Tx, team: Roster, spec: TeamSpec) -> bool:
+    """Whether applying the file would change nothing."""
+    return not differences(*_comparable(tx, team, spec))
+
+
+def _comparable(tx: Tx, team: Roster | None, spec: TeamSpec) -> tuple[TeamSpec | None, TeamSpec]:
+    """The stored team as a file, and the new file with what the server fills in."""
+    host_access.anchor_paths(spec, None)
+    old = stored_spec(team, shared.read_of(tx, [team.id])) if team else None
+    if daily_budget.is_left_open(tx, spec, team):
+        spec = daily_budget.with_cap(spec, old.budget.per_day if old else None)
+    return old, spec
+
+
 def _apply(
     tx: Tx, actor: Actor, space_id: str, spec: TeamSpec, template_name: str | None
 ) -> Applied:
-    host_access.anchor_paths(spec, None)
     before = look_up(tx, SYSTEM, spec.name, space_id)
     before = lock_team(tx, SYSTEM, before.id, Right.READ) if before else None
     if before and before.temporary:
         raise Conflict(f"{before.name} is a temporary collaboration. Keep it, or use another name.")
-    old = stored_spec(before, shared.read_of(tx, [before.id])) if before else None
     inherits_day = daily_budget.is_left_open(tx, spec, before)
-    if inherits_day:
-        spec = daily_budget.with_cap(spec, old.budget.per_day if old else None)
+    old, spec = _comparable(tx, before, spec)
     changes = differences(old, spec)
     action = "created" if before is None else "updated" if changes else "unchanged"
     if before and not changes:

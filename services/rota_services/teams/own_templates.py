@@ -5,15 +5,13 @@ import contextlib
 from msgspec import Struct
 
 from rota_services.actors import Actor, Right
-from rota_services.budgets import shared
 from rota_services.db.schema.organisation import Template as Stored
 from rota_services.db.statements import Statement
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
 from rota_services.spaces import find_space
 from rota_services.teams import editing, host_access
-from rota_services.teams.applying import apply_team, check_host_access, check_spec
-from rota_services.teams.changes import differences, stored_spec
+from rota_services.teams.applying import apply_team, check_host_access, check_spec, matches
 from rota_services.teams.finding import lock_team, look_up
 from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster
@@ -85,15 +83,14 @@ def _update_team(
     if seen is None:
         return None
     team = lock_team(tx, actor, seen.id, Right.MANAGE)
-    current = stored_spec(team, shared.read_of(tx, [team.id]))
     if new is None:
         return "kept"
-    if not differences(current, new.team()):
+    if matches(tx, team, new.team()):
         return None
     old = None
     with contextlib.suppress(Invalid):
         old = look_up_template(tx, space_id, name)
-    if old is None or differences(current, old.team()):
+    if old is None or not matches(tx, team, old.team()):
         return "kept"
     apply_team(tx, actor, new.team(), template_name=name)
     return "updated"
