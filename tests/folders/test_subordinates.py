@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -151,11 +152,15 @@ def test_a_forged_git_file_opens_no_other_repository(client, model, folder, tmp_
         assert expected in results_of(model, "lead")[0]
 
 
-def test_errands_can_be_repeated(folder, crew):
+def test_errands_can_be_repeated_with_a_git_that_warns(folder, crew, tmp_path):
+    (programs := tmp_path / "bin").mkdir()
+    (programs / "git").write_text(f'#!/bin/sh\necho Hm >&2\nexec {shutil.which("git")} "$@"\n')
+    (programs / "git").chmod(0o755)
+    env = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}
     script = Path(__file__).with_name("errand_twice.py")
     command = [sys.executable, script, repository(folder), crew / "x"]
 
-    shown = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    shown = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=env).stdout
 
-    assert shown.splitlines() == [*["True True"] * 3, "False True", *["True False"] * 4]
+    assert shown.splitlines() == [*["True True"] * 4, "False True", *["True False"] * 4]
     assert git(folder, "branch", "--list", "x") == "x"

@@ -2,20 +2,16 @@
 
 import shutil
 from contextlib import ExitStack
-from pathlib import Path
 from typing import IO
 
 from rota_services.engine.moves import ListTools, ToolOutput
 from rota_services.errors import Invalid
 from rota_services.settings import settings
-from rota_workers import team_command
 from rota_workers.children.running import Ended, run_to_end
+from rota_workers.confinement import Confinement
 from rota_workers.folder_locks import folder_lock
-from rota_workers.guards import Guards, guards_of
-from rota_workers.sandbox import sandboxed, why_no_sandbox
-from rota_workers.skills import named_skill_folders
-from rota_workers.watched_folders import watched_places
-from rota_workers.workplace import borrowed_paths, git_identity, writable_paths
+from rota_workers.sandbox import why_no_sandbox
+from rota_workers.workplace import writable_paths
 
 LONGEST_COMMAND = 100_000  # In bytes. Linux refuses an argument of 128 KB.
 _SHELL = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
@@ -45,25 +41,15 @@ def run_command(
             scratch = stack.enter_context(scratch_copy(wanted.thread_id))
             writable = [scratch.path]
         argv, cwd = [_SHELL, "-c", command], writable[0]
-        guards = Guards([], [], []) if scratch else guards_of(Path(cwd), wanted)
-        shown = [*named_skill_folders(wanted), *borrowed_paths(wanted), *guards.readable()]
-        env = _UNATTENDED | git_identity(wanted.member) | guards.environment()
-        confined = sandboxed(
-            argv,
-            cwd=cwd,
-            writable=writable,
-            readable=[*shown, *team_command.readable(wanted)],
-            hidden=guards.hidden_from_commands(),
-            frozen=watched_places(wanted),
-            network=wanted.profile.network,
-        )
+        confinement = Confinement(wanted, cwd)
+        confined = confinement.sandboxed(argv, writable=writable, network=wanted.profile.network)
         if confined is None and not approved:
             raise no_sandbox("the command")
         ended = run_to_end(
             confined or argv,
             cwd=cwd,
             seconds=seconds,
-            env=env | team_command.environment(wanted),
+            env=confinement.environment(_UNATTENDED),
             lock=None if scratch else folder_lock(cwd),
             copy=copy,
         )

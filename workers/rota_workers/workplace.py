@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rota_services.engine.moves import ListTools
 from rota_services.errors import Forbidden, Invalid
+from rota_services.files.kinds import is_git_directory
 from rota_services.host.private import real, usable_path
 from rota_services.settings import settings
 
@@ -70,7 +71,8 @@ def git_directory(folder: Path) -> Path | None:
     if own.is_relative_to(folder) or own.parent.name != "worktrees":
         return None
     points_back = real(own / _first_line(own / "gitdir")) == dot_git
-    return own.parents[1] if points_back and (own.parents[1] / "objects").is_dir() else None
+    shared = own.parents[1]
+    return shared if points_back and is_git_directory(lambda n: (shared / n).exists()) else None
 
 
 def require_git_directory(folder: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from pathlib import PurePosixPath
 
 TEXT, MARKDOWN, BINARY = "text/plain", "text/markdown", "application/octet-stream"
@@ -70,3 +71,8 @@ def could_run_unasked(path: str) -> bool:
     names = plain.casefold().split("/")
     # A file named HEAD is what makes git take a plain folder for a repository, settings and all.
     return names[-1] == "head" or not STARTUP_NAMES.isdisjoint(names)
+
+
+def is_git_directory(has: Callable[[str], bool]) -> bool:
+    """By the names in a folder, which need not be called .git."""
+    return has("HEAD") and (has("objects") or has("commondir"))

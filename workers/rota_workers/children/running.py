@@ -12,12 +12,14 @@ from rota_workers.children.child import Child
 MOST_BYTES = 2**20
 MOST_COPIED = 64 * 2**20
 _MERGED = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")  # One pipe keeps the order of the two streams.
+_APART = ("/bin/sh", "-c", 'exec "$@"', "sh")  # So that a missing program also gives 127.
 _LAST_WORDS_SECONDS = 0.5
 
 
 class Ended(NamedTuple):
     code: int | None  # None: it was stopped at the deadline.
     output: str
+    errors: str  # Only if they were kept apart.
 
 
 def run_to_end(
@@ -28,16 +30,21 @@ def run_to_end(
     env: Mapping[str, str] | None = None,
     lock: AbstractContextManager[Sequence[int]] | None = None,
     copy: IO[bytes] | None = None,
+    errors_apart: bool = False,
 ) -> Ended:
     """Leaves only once the whole process group is gone, also if its greenlet is killed.
 
     `copy` is given all the output or, past `MOST_COPIED` bytes, that much and the end.
     """
     with lock or nullcontext(()) as holds:
-        child = Child([*_MERGED, *argv], env=env or {}, cwd=cwd, holds=holds)
+        child = Child(
+            [*(_APART if errors_apart else _MERGED), *argv], env=env or {}, cwd=cwd, holds=holds
+        )
     child.stdin.close()
     output = _Output(copy)
-    readers = [gevent.spawn(output.drain, pipe.fileno()) for pipe in (child.stdout, child.stderr)]
+    errors = _Output(None)
+    kept = ((output, child.stdout), (errors if errors_apart else output, child.stderr))
+    readers = [gevent.spawn(each.drain, pipe.fileno()) for each, pipe in kept]
     code = None
     try:
         with gevent.Timeout(seconds, False):
@@ -52,7 +59,7 @@ def run_to_end(
             child.stdout.close()
             child.stderr.close()
     output.finish_copy()
-    return Ended(code, output.text())
+    return Ended(code, output.text(), errors.text())
 
 
 class _Output:

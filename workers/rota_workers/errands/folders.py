@@ -58,7 +58,7 @@ def _make_worktree(
     shared = require_git_directory(repository)
     git, branch = Git([repository, shared, path.parent]), worktree.branch
     # Locked, because in a sandbox it looks deleted, and a member's `git gc` would prune it.
-    identity = ascii((wanted and (wanted.run_id, wanted.member), errand))
+    identity = ascii((wanted and (wanted.run_id, wanted.member), errand.path, worktree))
     mark = f"Used by a Rota member ({hashlib.sha256(identity.encode()).hexdigest()[:16]})"
     listed = git.do(repository, "worktree", "list", "--porcelain").splitlines()
     if f"locked {mark}" not in listed:
@@ -103,7 +103,7 @@ def _commit_of(git: Git, repository: Path, base: str) -> str:
     found = _is_plain(base) and git.ask(repository, "rev-parse", *options, f"{base}^{{commit}}")
     if not found:
         raise Invalid(f"The base {base[:80]!r} names no commit in the repository.")
-    return found.split()[-1]
+    return found
 
 
 def _is_plain(name: str) -> bool:

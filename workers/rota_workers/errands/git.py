@@ -94,12 +94,14 @@ class Git:
             argv = confined or argv
         if streams:
             argv = [*_REDIRECTED, *map(str, streams), *argv]
-        ended = run_to_end(argv, cwd="/", seconds=_SECONDS, env=env, lock=nullcontext(self._holds))
+        held = nullcontext(self._holds)
+        # A warning must not pass for an answer.
+        ended = run_to_end(argv, cwd="/", seconds=_SECONDS, env=env, lock=held, errors_apart=True)
         if ended.code == _NOT_FOUND:
             raise Invalid(f"git is not installed on {settings().machine}.")
         return ended
 
 
 def failure(command: str, ended: Ended) -> Invalid:
-    said = " ".join(ended.output.split())[-300:] or "it took too long"
+    said = " ".join((ended.errors or ended.output).split())[-300:] or "it took too long"
     return Invalid(f"git {command} failed: {said}")

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from rota_services.files.kinds import CACHE_NAMES, STARTUP_NAMES, is_env_file
+from rota_services.files.kinds import CACHE_NAMES, STARTUP_NAMES, is_env_file, is_git_directory
 from rota_workers.tools.files.pace import pause
 
 # A depth and not a count, which a member could use up with folders of its own.
@@ -96,4 +96,5 @@ def _list(path: str) -> _Listing:
                 folders.append(entry.path)
             elif is_env_file(name):
                 env_files.append(entry.path)
-    return _Listing(folders, startup, env_files, ".git" in names or {"head", "objects"} <= names)
+    is_checkout = ".git" in names or is_git_directory(lambda name: name.casefold() in names)
+    return _Listing(folders, startup, env_files, is_checkout)

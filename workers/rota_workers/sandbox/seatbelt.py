@@ -8,18 +8,25 @@ from rota_services.host.places import cache
 from rota_workers.sandbox.view import Access, Layers
 
 _PROGRAM = "/usr/bin/sandbox-exec"
-# Of the rules that match, the last one decides.
+# Of the rules that match, the last one decides. Two keep other processes' environments from a
+# command: `default` does not cover process-info, and sysctls are allowed only by name.
 _BASE = """(version 1)
 (deny default)
 (allow process-exec process-fork file-read-metadata ipc-posix-sem pseudo-tty)
+(deny process-info*)
 (allow signal process-info* (target same-sandbox))
-(allow sysctl-read)
-(deny sysctl-read (sysctl-name-prefix "kern.proc"))
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow sysctl-read
+  (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
+  (sysctl-name-prefix "kern.max") (sysctl-name-prefix "net.routetable.")
+  (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.ngroups" "kern.secure_kernel"
+    "kern.usrstack64" "kern.version" "sysctl.proc_cputype" "sysctl.proc_translated" "vm.loadavg"))
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.bsd.dirhelper"))
 (allow file-read* file-map-executable
   (literal "/") (subpath "/System/Library") (subpath "/System/Volumes/Preboot/Cryptexes")
   (subpath "/Library/Apple") (subpath "/Library/Developer") (subpath "/Applications/Xcode.app")
   (subpath "/opt/homebrew/Cellar") (subpath "/opt/homebrew/opt") (subpath "/private/etc/ssl")
+  (subpath "/opt/homebrew/etc/openssl@3") (subpath "/opt/homebrew/etc/ca-certificates")
   (subpath "/private/var/db/timezone") (subpath "/private/var/select")
   (literal "/private/etc/hosts") (literal "/dev/random") (literal "/dev/urandom"))
 (allow file-read* file-write-data (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))
@@ -41,7 +48,9 @@ _RULES = {
     Access.NONE: "(deny file-read* file-write* (subpath {0}))\n",
 }
 # There are no private mounts, so each command gets a temporary folder of its own.
+# Nor is the home folder empty, but closed, and git stops at a config that it may not read.
 _WITH_TMPDIR = (
+    'export GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL="${GIT_CONFIG_GLOBAL:-/dev/null}"; '
     'TMPDIR=$(cd "$(mktemp -d)" && pwd -P) || exit; export TMPDIR; '
     f"""trap 'rm -rf "$TMPDIR"' EXIT; {_PROGRAM} -D "TMP=$TMPDIR" "$@\""""
 )

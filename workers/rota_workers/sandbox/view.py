@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import rota_services
 import rota_workers
-from rota_services.files.kinds import STARTUP_NAMES
+from rota_services.files.kinds import STARTUP_NAMES, is_git_directory
 from rota_services.host.places import cache, repositories
 from rota_services.host.private import all_real, private_paths, real, within
 from rota_services.settings import settings
@@ -47,8 +47,10 @@ _TOOLCHAINS = (".rustup", ".local/share/uv/python")
 def guarded_paths(folder: Path) -> list[Path]:
     """What no confined program may change, Rota's own git included. `guards` adds a member's."""
     ours = [cache(), repositories(), *map(Path, (sys.prefix, sys.base_prefix, *_CODE))]
-    git = folder if (folder / "objects").is_dir() else folder / ".git"
+    git = folder / ".git"
     of_git = [git / name for name in GIT_ORDERS] if git.is_dir() else [git]
+    if is_git_directory(lambda name: os.access(folder / name, os.F_OK)):
+        of_git += (folder / name for name in GIT_ORDERS)
     return [path for path in all_real((*ours, *of_git)) if within(path.parent, [folder])]
 
 

@@ -65,7 +65,7 @@ def _description(wanted: ListTools, unconfined: bool) -> str:
     else:
         network = "" if wanted.profile.network else " There is no network."
         secrets = " and .env files" if wanted.folder and not wanted.profile.env_files else ""
-        terms = f"Other files{secrets} are hidden, and /tmp lasts for one command.{network}"
+        terms = f"Other files{secrets} are hidden, and `mktemp` files last one command.{network}"
     return (
         f"Run a bash command in {where}. Each call is a new shell with no input, and what it "
         f"leaves running is ended. Calls in one reply run at the same time. {terms}"

@@ -17,7 +17,7 @@ class Checkout(Store):
         found = self.git.ask(self.checkout, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
         if not found:
             raise Invalid(f"{self.checkout} has no commit to start from. Make a first one.")
-        return found.split()[-1]
+        return found
 
     def require_movable(self, name: str) -> None:
         if f"branch {self.ref(name)}" in self.do("worktree", "list", "--porcelain").splitlines():

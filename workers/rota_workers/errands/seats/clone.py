@@ -47,7 +47,7 @@ class Clone(Store):
             if "couldn't find remote ref" not in str(refusal):
                 raise
             raise Invalid(f"{self._url} has no default branch to start from. Push one.") from None
-        return self.word("rev-parse", "--verify", ref)
+        return self.do("rev-parse", "--verify", ref)
 
     def require_movable(self, name: str) -> None:
         """None is a branch that could be checked out."""

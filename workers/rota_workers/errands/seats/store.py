@@ -69,11 +69,7 @@ class Store(ABC):
         return f"{self.branches}/{name}"
 
     def count(self, since: str, until: str) -> int:
-        return 0 if since == until else int(self.word("rev-list", "--count", f"{since}..{until}"))
-
-    def word(self, *arguments: str) -> str:
-        """Its answer, without any warnings before it."""
-        return self.do(*arguments).split()[-1]
+        return 0 if since == until else int(self.do("rev-list", "--count", f"{since}..{until}"))
 
     def do(self, *arguments: str) -> str:
         return self.git.do(self.directory, *arguments)

@@ -22,7 +22,7 @@ def cut(store: Store) -> str:
     trunk = store.tips[TRUNK]
     if START not in store.tips:  # Someone else made it.
         fork = store.git.ask(store.directory, "merge-base", store.head(), trunk)
-        store.swap(START, fork.split()[-1] if fork else trunk)
+        store.swap(START, fork or trunk)
     return trunk
 
 
@@ -74,4 +74,4 @@ def _merge_commit(store: Store, trunk: str, member: str) -> str:
     if ended.code != 0:
         raise failure("merge-tree", ended)
     parents, message = ("-p", trunk, "-p", head), f"Merge {seat} into {into}"
-    return store.word("commit-tree", "--no-gpg-sign", *parents, "-m", message, lines[-1])
+    return store.do("commit-tree", "--no-gpg-sign", *parents, "-m", message, lines[0])

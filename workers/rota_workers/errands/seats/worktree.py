@@ -89,7 +89,7 @@ class SeatTree:
         """Put what it has committed on the seat's branch in the store."""
         store, git = self._store, self._git(self.path)
         held = store.tips.get(self._member, base)
-        head = git.do(self.path, "rev-parse", "--verify", "HEAD^{commit}").split()[-1]
+        head = git.do(self.path, "rev-parse", "--verify", "HEAD^{commit}")
         if head == held:
             return
         with self._scratch() as scratch:

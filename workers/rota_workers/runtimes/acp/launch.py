@@ -7,16 +7,13 @@ from pathlib import Path
 from rota_services.db.schema.organisation import Cli, Permissions
 from rota_services.engine.moves import ListTools
 from rota_services.errors import Invalid
-from rota_workers import team_command, workplace
+from rota_workers import workplace
 from rota_workers.children.environment import child_environment
-from rota_workers.guards import guards_of
+from rota_workers.confinement import Confinement
 from rota_workers.runtimes.acp.command import command_of, find_program, paths_of, variables_of
 from rota_workers.runtimes.acp.presets import NO_PRESET, PRESETS
 from rota_workers.runtimes.acp.state import State
-from rota_workers.sandbox import sandboxed
-from rota_workers.skills import named_skill_folders
 from rota_workers.tools.secrets import Secrets
-from rota_workers.watched_folders import watched_places
 
 
 class Launch:
@@ -31,7 +28,7 @@ class Launch:
             )
         self.folder, self.effort = folder, wanted.profile.effort
         named = variables_of(cli, secrets)
-        self.env = child_environment(workplace.git_identity(wanted.member) | preset.env | named)
+        self.env = child_environment(preset.env | named)
         self.env.setdefault("HOME", str(Path.home()))
         for name in {"HOME", *(each.moved_by for each in preset.folders)} & set(self.env):
             self.env[name] = os.path.expanduser(self.env[name])  # noqa: PTH111
@@ -48,10 +45,8 @@ class Launch:
         writable += map(str, state.writable)
         readable = [*map(str, state.readable), *paths_of(cli.readable, secrets)]
         linked = [*state.places, *map(Path, (*writable, *readable))]
-        guards = guards_of(Path(folder), wanted)
-        readable += [*named_skill_folders(wanted), *guards.readable()]
-        readable += [*workplace.borrowed_paths(wanted), *team_command.readable(wanted)]
-        self.env = guards.environment() | state.env | self.env
+        confinement = Confinement(wanted, folder)
+        self.env = state.env | self.env
         if preset.plugin:
             file, variable = preset.plugin
             self.env[variable] = _with_plugin(self.env.get(variable) or "{}", file, variable)
@@ -59,14 +54,11 @@ class Launch:
         readable += _installation(self.argv[0])
         if node := find_program("node", folder, self.env.get("PATH")):
             readable += _installation(node)
-        self.env |= team_command.environment(wanted, self.env.get("PATH"))
-        self.confined = sandboxed(
+        self.env = confinement.environment(self.env)
+        self.confined = confinement.sandboxed(
             self.argv,
-            cwd=folder,
             writable=writable,
             readable=readable,
-            hidden=guards.hidden_from_commands(),
-            frozen=watched_places(wanted),
             mounts=state.mounts,
             linked=linked,
             network=True,

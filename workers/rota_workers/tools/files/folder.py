@@ -16,7 +16,7 @@ from typing import BinaryIO, NamedTuple
 import gevent
 
 from rota_services.errors import Conflict, Invalid
-from rota_services.files.kinds import could_run_unasked, is_env_file
+from rota_services.files.kinds import could_run_unasked, is_env_file, is_git_directory
 from rota_workers.tools.files.pace import pause
 
 MOST_WALKED = 100_000
@@ -197,12 +197,7 @@ def _is_under(name: str, prefixes: tuple[str, ...]) -> bool:
 
 
 def _is_repository(directory: int) -> bool:
-    """Git's own directory need not be named .git."""
-
-    def has(name: str) -> bool:
-        return os.access(name, os.F_OK, dir_fd=directory)
-
-    return has("HEAD") and (has("objects") or has("commondir"))
+    return is_git_directory(lambda name: os.access(name, os.F_OK, dir_fd=directory))
 
 
 def _runs_unasked(path: str) -> Invalid:
