@@ -48,6 +48,15 @@ def test_advice_counts_against_the_budget(client, model):
     assert (run.status, run.usage.usd, len(model.calls)) == ("waiting_user", 0.2, 2)
 
 
+def test_advice_counts_against_its_tasks_budget(client, model):
+    model.script = lambda call: Say("ok", usage=Usage(1, 1000))
+    prices = {name: {"input": 0, "output": 100} for name in ("openai:test", *ADVISED["advisors"])}
+    plan = [{"key": "x", "owner": "lead", "brief": "Go", "budget": {"usd": 0.2}}]
+    run = client.wait(client.start(apply(client, ADVISED, prices=prices, tasks=plan), "Go").id)
+
+    assert (run.status, run.usage.usd, len(model.calls)) == ("waiting_user", 0.2, 2)
+
+
 def test_a_cancel_stops_the_advisors(client, model):
     model.script = lambda call: Hold(Say("never"))
     run = client.start(apply(client, ADVISED), "Go")

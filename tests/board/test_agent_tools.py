@@ -109,6 +109,23 @@ def test_the_lead_cannot_pass_its_own_work_or_a_persons_review(
     assert refusal in model.calls[-1].last
 
 
+def test_the_lead_cannot_call_off_work_that_it_assigned_and_a_person_reviews(board, model):
+    def calls_off(call):
+        return UseTools(("delegate", {"task": number_in(call.text), "cancel": True}))
+
+    listing, assigns = {"action": "list"}, on_board("assign", member="a")
+    model.script = by_member(
+        lead=steps(UseTools(("board", listing)), assigns, calls_off, Say("Oh"))
+    )
+    board.of("lead", "a").add("Sum it", None, user_review_required=True)
+    board.say("Have it done")
+    assert board.settle() == {"Sum it": "waiting_review"}
+    board.say("Call it off")
+
+    assert board.settle() == {"Sum it": "waiting_review"}
+    assert "only a person" in said_by(model, "lead")[-1].last
+
+
 def test_a_plans_task_can_be_reviewed_by_the_lead(client, model):
     model.script = by_member(lead=steps(on_board("approve"), Say("the report")))
     plan = [{"key": "x", "owner": "a", "brief": "x", "review": "lead", "criteria": "Be exact"}]

@@ -96,9 +96,11 @@ def test_silence_does_not_finish_a_reply_that_was_cut_off(client, model):
     assert (run.status, run.result) == ("failed", None) and "cut off" in run.error
 
 
-def test_a_key_that_stops_working_midway_is_put_to_a_person(client, model):
-    model.script = in_order(UseTools(("nothing", {})), Fail(401, "revoked"), Say("done"))
-    run = run_alone(client)
+@pytest.mark.parametrize("fallbacks", [[], ["wrongkey:x"], ["backup:refuses"]])
+def test_a_key_that_stops_working_midway_is_put_to_a_person(client, model, fallbacks):
+    own = in_order(UseTools(("nothing", {})), Fail(401, "revoked"), Say("done"))
+    model.script = lambda call: Fail(400, "no") if call.model == "refuses" else own(call)
+    run = run_alone(client, fallbacks=fallbacks)
 
     (decision,) = client.decisions(run.id)
     assert run.status == "waiting_user" and "key" in decision.question
@@ -212,6 +214,24 @@ def test_a_known_context_is_compacted_before_it_overflows(client, model):
     steps = client.steps(run.id)
     assert run.result == "done" and "compaction" in {step.kind for step in steps}
     assert not any(step.error for step in steps)
+
+
+@pytest.mark.parametrize("blanks", [1, 2])
+def test_a_blank_summary_never_replaces_the_transcript(client, model, blanks):
+    usual, summaries = long_results(16000, OVERFLOWS[0]), []
+
+    def script(call):
+        summaries.extend([call] * (speaker(call) is None))
+        return Say(" ") if call in summaries[:blanks] else usual(call)
+
+    model.script = script
+    run = client.wait(client.start(apply(client, "lead", *"abcd", model="narrow:x"), "Go").id)
+
+    if blanks == 1:
+        assert run.result == "done" and summaries[1].text == summaries[0].text
+        assert all(f"FACT-{name}" in model.calls[-1].text for name in "abcd")
+    else:
+        assert run.status == "failed" and "gave no summary" in run.error
 
 
 def test_an_input_that_cannot_fit_fails_clearly_and_is_sent_once(client, model):

@@ -168,6 +168,28 @@ def test_each_command_waits_if_the_file_says_so_or_there_is_no_sandbox(client, m
     assert "PATH=" in results(model)[1] and MARKER not in results(model)[1]
 
 
+def test_an_approval_given_with_no_warning_does_not_hold_where_there_is_no_sandbox(
+    stack, client, model, folder
+):
+    script(model, sh("touch made"))
+    run = client.start(lone(client, folder, approve=["shell"]), "Go")
+    (unwarned,) = eventually(lambda: client.decisions(run.id))
+    stack.sql("UPDATE turns SET machine = %s", BARE)  # As if any worker could have taken it.
+    client.answer(unwarned.id, "allow")
+
+    assert client.wait(run.id).status == "waiting_user" and not names_in(folder)
+    (warned,) = client.decisions(run.id)
+    assert "no sandbox" in warned.question
+    client.answer(warned.id, "allow")
+    assert client.wait(run.id).status == "completed" and names_in(folder) == ["made"]
+
+
+def test_a_folder_named_objects_makes_no_repository(client, model, folder):
+    for name in ("objects", "config", "hooks"):
+        (folder / name).mkdir()
+    assert use(client, model, lone(client, folder), sh("touch config/a hooks/b")) == ["[No output]"]
+
+
 def test_an_approval_that_names_no_tool_fails_the_turn(client, model, folder):
     run = client.wait(client.start(lone(client, folder, approve=["shell_x"]), "Go").id)
 

@@ -14,6 +14,7 @@ from rota_api.guests.sharing import PERMITS
 from rota_services.guests import frames
 from tests.epochs.support import Channels, Team
 from tests.guests.support import ByHand, Shared, admit
+from tests.keeping.support import sum_usage
 from tests.support import rpc
 from tests.support.http import call
 from tests.support.teams import by_member, first_then
@@ -223,3 +224,41 @@ def test_an_invite_closes_with_the_token_that_made_it(stack, client):
     client.access.revoke_token(admin.id)
     assert read() == 401
     assert invite.jti not in [each.jti for each in client.guests.invites(team.id)]
+
+
+@pytest.mark.parametrize("who_goes", ["the guest", "its admin"])
+def test_a_guests_invite_closes_when_its_maker_goes(stack, client, who_goes):
+    team, admin = Team(stack, "lead"), client.access.make_token("admin", "admin")
+    admit(stack.url, Client(stack.url, admin.token).guests.invite(team.id), TOKEN, "bo")
+    guest, path = holder(stack, TOKEN), f"/api/teams/{team.id}"
+    newcomer = holder(stack, call(guest, "POST", f"{path}/invite", {})[1]["data"]["token"])
+    assert call(newcomer, "GET", path)[0] == 200
+
+    if who_goes == "the guest":
+        assert call(guest, "POST", f"{path}/leave", {})[0] == 200
+    else:
+        client.access.revoke_token(admin.id)
+    assert call(newcomer, "GET", path)[0] == 401
+
+
+def test_a_report_that_comes_days_after_a_cancel_corrects_that_days_usage(stack, client, model):
+    team = Team(stack, "lead")
+    admit(stack.url, client.guests.invite(team.id), TOKEN, "bo")
+    model.script = by_member(lead=first_then(delegate("bo")))
+    with ByHand(stack.url, TOKEN) as link:
+        run = client.start(team.id, "Go")
+        key = link.next("work")["key"]
+        link.send("progress", key=key, usage={"input_tokens": 900}, usd="1.5")
+        eventually(lambda: stack.sql("SELECT FROM turns WHERE call->>'reported_usd' = '1.5'"))
+        client.cancel(run.id)
+        stack.sql("UPDATE steps SET created_at = created_at - interval '40 d'")
+        sum_usage(stack)
+        call(stack, "PUT", f"/api/teams/{team.id}/budget", {"perDay": {"usd": 10}})
+        stack.sql("UPDATE budgets SET spent_usd = 3 WHERE period IS NOT NULL")
+        link.send("outcome", key=key, usage={"input_tokens": 100}, usd="0.25")
+        eventually(lambda: client.get_run(run.id).usage.usd == 0.25)
+
+    used = rpc.post(stack, "teams.usage", team_id=team.id)["total"]
+    assert used["input_tokens"] == client.get_run(run.id).usage.input_tokens
+    assert stack.sql("SELECT sum(usd) FROM usage_days") == [(0.25,)]
+    assert stack.sql("SELECT spent_usd FROM budgets WHERE period IS NOT NULL") == [(3,)]

@@ -163,3 +163,29 @@ def test_a_lead_is_woken_by_a_seat_that_a_person_dispatched(stack, model):
 
     (woken,) = said_by(model, "lead")
     assert "ann's run on x ended as ok" in woken.context
+
+
+def test_a_seat_cannot_set_a_teammate_to_work_past_a_gate(stack, model):
+    blocked = {"blocked": {"responder": "bob", "action": "Build it."}}
+    model.script = by_member(ann=in_order(UseTools(("report", blocked)), Say("I need bob.")))
+    team = Staged(stack)
+    team.put(owner="ann")
+    team.ended(team.dispatch("ann"))
+
+    assert not said_by(model, "bob") and "lead's dispatch" in said_by(model, "ann")[1].last
+
+
+def test_stopping_one_seat_leaves_the_others_in_a_run_that_a_dispatch_opened(stack, model):
+    both = (("items", {"action": "dispatch", "member": m, "max_usd": 1}) for m in ("bob", "cy"))
+    held = Hold(Say("Built."), gate := threading.Event())
+    model.script = by_member(lead=in_order(UseTools(*both), Say("Noted.")), bob=held, cy=held)
+    members = ({"name": name, "max_tokens": 100} for name in ("lead", "ann", "bob", "cy"))
+    team = Staged(stack, *members, drive=None)
+    team.put(owner="ann")
+    run_id = team.dispatch("ann")["runId"]
+    eventually(lambda: said_by(model, "bob") and said_by(model, "cy"))
+
+    assert team.ask("stop", item="x", member="bob")["status"] == "killed"
+    gate.set()
+    assert team.client.wait(run_id).status == "completed"
+    assert "cy's run on x ended as ok" in said_by(model, "lead")[-1].context

@@ -38,6 +38,7 @@ def shared_cluster(tmp_path_factory, server_env, model_server, sites):
     gateway = {"base_url": f"{url}/v1", "api_key": model_server.key, "web_search": True}
     providers = {
         "claude": gateway | {"api": "anthropic", "price_list": "anthropic"},
+        "single": gateway | {"api": "anthropic", "price_list": "anthropic", "max_calls": 1},
         "gpt": gateway | {"price_list": "openai"},
     }
     env = server_env | {

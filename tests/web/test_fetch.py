@@ -100,7 +100,7 @@ def test_each_limit_and_failure_is_told_in_one_line(client, model, site):
         "/bomb": (Answer(gzip.compress(bytes(30 * 10**6), 1), headers=zipped), "limit of 20 MB"),
         "/cut": (Answer("half", headers={"Content-Length": 99}), "answer is broken"),
         "/garbled": (Answer("not gzip", headers=zipped), "answer is broken"),
-        "/charset": (Answer("text", "text/plain; charset=none"), "cannot be read as text"),
+        "/charset": (Answer(b"\xe9", "text/plain; charset=none"), "cannot be read as text"),
         "/app": (Answer("<html><body><script>go()</script></body></html>"), "has no text"),
     }
     site.pages |= {path: answer for path, (answer, _) in cases.items()}
@@ -129,3 +129,9 @@ def test_cancelling_the_run_hangs_up(client, model, site):
     client.cancel(run.id)
 
     assert gone.wait(10)
+
+
+def test_an_unknown_charset_is_as_none(client, model, site):
+    site.pages["/menu"] = Answer(f"<html><p>{'Café au lait. ' * 30}", "text/html; charset=utf8mb4")
+    (page,), _ = use(client, model, fetch(f"{site.url}/menu"))
+    assert "Café au lait." in page

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
-from rota_services.db.schema.organisation import Budget, Period
+from rota_services.db.schema.organisation import Budget, Meter, Period
 from rota_services.db.schema.work import Run, Thread
 from rota_services.db.statements import Query, any_of
 from rota_services.db.tx import Tx
@@ -57,6 +57,11 @@ def bounds(period: Period, instant: datetime) -> tuple[datetime, datetime]:
         return day, day + timedelta(days=1)
     first = day.replace(day=1)
     return first, (first + timedelta(days=31)).replace(day=1)
+
+
+def began_after(meter: Meter, instant: datetime, now: datetime) -> bool:
+    period = meter.period if isinstance(meter, Budget) else None
+    return bool(period and bounds(period, now)[0] > instant)
 
 
 def _current(tx: Tx, budgets: list[Budget]) -> list[Budget]:

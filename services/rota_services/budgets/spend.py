@@ -1,5 +1,6 @@
 """Reserve, then spend: a call's worst case must fit every budget above it before it is made."""
 
+from datetime import datetime
 from decimal import Decimal
 
 import msgspec
@@ -7,7 +8,7 @@ from msgspec import Struct
 
 from rota_services.budgets import shared
 from rota_services.db.schema.board import Task
-from rota_services.db.schema.journal import Fee, Reservation, Turn
+from rota_services.db.schema.journal import Fee, Reservation, Session, Turn
 from rota_services.db.schema.organisation import Budget, Meter
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
@@ -30,9 +31,16 @@ class Shortfall(Struct, frozen=True):
 
 def meters_above(tx: Tx, turn: Turn) -> list[Meter]:
     run = tx.get(Run, turn.run_id)
-    task = tx.tracked(Task, turn.task_id)  # Loaded with the turn, unless it has been deleted.
+    task = tx.tracked(Task, turn.task_id) if turn.task_id else _advised_task(tx, turn)
     own = tx.get_many(Budget, task.budget_ids) if task else []
     return [run, *own, *shared.above(tx, run)]
+
+
+def _advised_task(tx: Tx, turn: Turn) -> Task | None:
+    """None also if it has been deleted."""
+    advised = tx.get(Session, turn.session_id).advises
+    task_id = advised and tx.get(Session, advised).task_id
+    return next(iter(tx.find(Task, id=task_id)), None) if task_id else None
 
 
 def needs_prices(meter: Meter) -> bool:
@@ -106,9 +114,13 @@ def cost(call: Reservation, usage: Usage) -> Decimal | None:
     return rates.cost(usage) if rates else call.usd
 
 
-def add(tx: Tx, turn: Turn, usage: Usage, usd: Decimal | None, sign: int = 1) -> None:
-    """With `sign` -1, take an estimate back."""
+def add(
+    tx: Tx, turn: Turn, usage: Usage, usd: Decimal | None, sign: int = 1, at: datetime | None = None
+) -> None:
+    """With `sign` -1, take an estimate back. A correction counts in the period of `at`."""
     run, meters = tx.get(Run, turn.run_id), meters_above(tx, turn)
+    if at:
+        meters = [meter for meter in meters if not shared.began_after(meter, at, tx.now)]
     telling.watch_spending(tx, run, meters)
     for meter in meters:
         tokens = meter.spent_tokens + sign * usage.tokens
@@ -118,9 +130,17 @@ def add(tx: Tx, turn: Turn, usage: Usage, usd: Decimal | None, sign: int = 1) ->
     run.usage = Usage(*(total + sign * more for total, more in pairs))
 
 
-def book(tx: Tx, turn: Turn, model: str, usage: Usage, usd: Decimal | None, sign: int = 1) -> None:
+def book(
+    tx: Tx,
+    turn: Turn,
+    model: str,
+    usage: Usage,
+    usd: Decimal | None,
+    sign: int = 1,
+    at: datetime | None = None,
+) -> None:
     """Add a member's own call."""
-    add(tx, turn, usage, usd, sign)
+    add(tx, turn, usage, usd, sign, at)
     run = tx.get(Run, turn.run_id)
     run.calls += sign
     if usd is None:

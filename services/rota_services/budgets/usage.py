@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 
 from rota_services.actors import Actor
 from rota_services.budgets.shared import bounds
+from rota_services.db.schema.journal import Session, Step
 from rota_services.db.schema.organisation import Period
 from rota_services.db.statements import Statement
 from rota_services.db.tx import Tx
@@ -18,7 +19,7 @@ from rota_services.spaces import find_space
 from rota_services.teams.finding import find_team
 from rota_services.teams.roster import Roster
 
-_SETTLED_AFTER = timedelta(minutes=10)  # An estimated charge is corrected within seconds.
+_SETTLED_AFTER = timedelta(minutes=10)  # All but a guest's estimates are corrected by then.
 _TEAMS_AT_A_TIME = 25
 _TOKENS = Usage.__struct_fields__
 _COLUMNS = ("calls", "usd", "unpriced_tokens", *_TOKENS)
@@ -90,6 +91,14 @@ _SPENT_SINCE = Statement(f"""
         WHERE team_id = chosen.id AND created_at >= greatest(through, :since)) AS used
 """)
 _ALONE = Statement("SELECT pg_try_advisory_xact_lock(hashtext('rota usage days'))")
+_IN_TURN = Statement("SELECT pg_advisory_xact_lock(hashtext('rota usage days'))")
+_AMEND = Statement(f"""
+    UPDATE usage_days SET calls = calls + :calls, usd = coalesce(usd + :usd, usd, :usd),
+        {", ".join(f"{column} = {column} + :{column}" for column in ("unpriced_tokens", *_TOKENS))}
+    WHERE team_id = :team_id AND agent_id = :agent_id AND model = :model AND day = :day
+    AND :at < (SELECT {SUMMED_THROUGH} FROM teams WHERE id = :team_id)
+    RETURNING 1
+""")
 _ADDED = ", ".join(
     f"{column} = coalesce(old.{column} + excluded.{column}, old.{column}, excluded.{column})"
     for column in _COLUMNS
@@ -204,3 +213,25 @@ def sum_settled_steps(tx: Tx) -> bool:
     ((alone,),) = tx.execute(_ALONE)
     added = tx.execute(_ADD_TO_DAYS, settled=tx.now - _SETTLED_AFTER) if alone else []
     return len(set(added)) == _TEAMS_AT_A_TIME
+
+
+def amend_sums(tx: Tx, step: Step, sign: int) -> None:
+    """Add a step's charge to its day's sum, or take it off, if the step has been summed."""
+    assert step.usage
+    if step.created_at > tx.now - _SETTLED_AFTER / 2:  # So no sum that is under way has it either.
+        return
+    session = tx.get(Session, step.session_id)
+    tx.link.begin()
+    tx.execute(_IN_TURN)
+    tx.execute(
+        _AMEND,
+        team_id=step.team_id,
+        agent_id="" if session.advises else session.agent_id,
+        model=step.model,
+        day=bounds(Period.DAY, step.created_at)[0],
+        at=step.created_at,
+        calls=sign,
+        usd=None if step.usd is None else sign * step.usd,
+        unpriced_tokens=sign * step.usage.tokens if step.usd is None else 0,
+        **{field: sign * getattr(step.usage, field) for field in _TOKENS},
+    )

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from rota_services.budgets import spend
+from rota_services.budgets.usage import amend_sums
 from rota_services.db.schema.journal import Reservation, Session, Step, StepKind, Turn
 from rota_services.db.tx import Tx
 from rota_services.engine import journal, providers
@@ -57,11 +58,15 @@ def correct(tx: Tx, turn: Turn, outcome: Outcome) -> None:
     call = turn.call
     assert call
     (step,) = tx.find(Step, session_id=turn.session_id, index=call.charged_as)
-    if step.usage:
-        spend.book(tx, turn, call.model, step.usage, step.usd, sign=-1)
+    _rebook(tx, turn, call, step, -1)
     step.usage, step.usd, step.estimated = _cost(tx, turn, call, outcome)
+    _rebook(tx, turn, call, step, 1)
+
+
+def _rebook(tx: Tx, turn: Turn, call: Reservation, step: Step, sign: int) -> None:
     if step.usage:
-        spend.book(tx, turn, call.model, step.usage, step.usd)
+        spend.book(tx, turn, call.model, step.usage, step.usd, sign, step.created_at)
+        amend_sums(tx, step, sign)
 
 
 def release(tx: Tx, turn: Turn) -> None:
@@ -77,6 +82,8 @@ def settle_fee(tx: Tx, turn: Turn, call: ToolCall, output: ToolOutput) -> None:
         return
     turn.fees = {other: held for other, held in turn.fees.items() if other != call.id}
     spend.release(tx, turn, fee)
+    if fee.slot:
+        providers.free_slot(tx, fee.slot)
     usd, usage = output.usd, output.usage
     if usd is None:
         usd, usage = fee.usd, Usage(fee.input_tokens, fee.max_tokens)

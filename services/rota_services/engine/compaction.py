@@ -26,28 +26,34 @@ def begin(tx: Tx, turn: Turn, context_tokens: int | None) -> bool:
     return True
 
 
-def next_request(tx: Tx, turn: Turn) -> tuple[str, int]:
-    """The text to send, and the output limit."""
+def next_request(tx: Tx, turn: Turn) -> tuple[str, int | None]:
+    """The text to send, and the output limit if it is not the model's usual one."""
     state = turn.compaction
     assert state
     piece = _split(tx, turn)[1][state.covered : state.covered + state.piece]
-    limit = min(_LONGEST_SUMMARY, max(128, state.piece // 8))
+    limit = None if state.roomy else min(_LONGEST_SUMMARY, max(128, state.piece // 8))
     return prompts.summarise(state.summary, piece), limit
 
 
-def record(tx: Tx, turn: Turn, outcome: Outcome, reply: Reply) -> None:
+def record(tx: Tx, turn: Turn, outcome: Outcome, reply: Reply) -> bool:
+    """False if the model gives no summary. The transcript then stays as it is."""
     state = turn.compaction
     assert state
+    if reply.finish is Finish.REFUSED or not reply.text.strip():
+        charges.charge(tx, turn, outcome)
+        turn.compaction = msgspec.structs.replace(state, roomy=True)
+        return not state.roomy
     summary = reply.text if reply.finish is Finish.WHOLE else f"{reply.text} [cut short]"
     opening, history = _split(tx, turn)
     covered = state.covered + state.piece
     if covered < len(history):
         charges.charge(tx, turn, outcome)
         turn.compaction = msgspec.structs.replace(state, covered=covered, summary=summary)
-        return
+        return True
     step = charges.charge(tx, turn, outcome, summary=prompts.resume_from(opening, summary))
     restart(tx.get(Session, turn.session_id), step.index, step.summary or "")
     turn.compaction = None
+    return True
 
 
 def halve(turn: Turn) -> bool:

@@ -13,7 +13,6 @@ from rota_services.settings import settings
 from rota_services.teams.roster import roster
 
 _LONGEST_BACK_OFF = 60.0
-_LONGEST_PAUSE = 3600.0
 _MOST_OVERFLOWS = 3
 # A server that this run has never reached is more likely misconfigured than restarting.
 _TRIES_IF_NEVER_REACHED = 3
@@ -26,7 +25,7 @@ def handle(tx: Tx, turn: Turn, outcome: Outcome, failure: Failure) -> None:
     charges.release(tx, turn)
     if failure.retry_after:
         account = own_account or providers.account_of(model_info(model))
-        providers.pause(tx, account, min(failure.retry_after, _LONGEST_PAUSE))
+        providers.pause(tx, account, failure.retry_after)
     if failure.fault is not Fault.OVERFLOW or not _shrink(tx, turn):
         _try_again(tx, turn, model, failure)
 
@@ -51,17 +50,19 @@ def _try_again(tx: Tx, turn: Turn, model: str, failure: Failure) -> None:
     usable = [other for other in range(models) if other not in ruled_out]
     later = [other for other in usable if other > index]
     rounds = trouble.rounds + (not later)
+    has_lapsed = failure.fault is Fault.SETUP and model in run.models
+    lapse = trouble.lapse or (failure.message if has_lapsed else None)
+    is_over = not usable or rounds >= _most_rounds(run, failure)
 
-    if not usable and failure.fault is Fault.SETUP and model in run.models:
-        # It has worked in this run, so credit has run out or a key has gone. The work is kept.
+    if is_over and lapse:  # Credit has run out, or a key has gone. The work is kept.
         turn.trouble, turn.model_index = None, 0
-        breakers.wait_for_setup(tx, turn, failure.message)
+        breakers.wait_for_setup(tx, turn, lapse)
         return
-    if not usable or rounds >= _most_rounds(run, failure):
+    if is_over:
         futile = failure.fault in (Fault.SETUP, Fault.OVERFLOW, Fault.UNREACHABLE)
         ending.fail(tx, turn, failure.message, final=futile)
         return
-    turn.trouble = Trouble(rounds=rounds, ruled_out=ruled_out)
+    turn.trouble = Trouble(rounds=rounds, ruled_out=ruled_out, lapse=lapse)
     turn.model_index = (later or usable)[0]
     if not later and not failure.retry_after:  # A pause is waited out before the next call.
         seconds = min(settings().retry_seconds * 2 ** (rounds - 1), _LONGEST_BACK_OFF)

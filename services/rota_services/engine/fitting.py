@@ -8,6 +8,7 @@ from rota_services.db.schema.journal import Purpose, Session, Turn, TurnState
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, journal, prompts
+from rota_services.tasks.terms import schemas_of
 
 _MOST_MISFITS = 3
 
@@ -34,6 +35,6 @@ def check(tx: Tx, turn: Turn) -> None:
 def schemas_for(tx: Tx, turn: Turn) -> list[dict[str, Any]]:
     run = tx.get(Run, turn.run_id)
     if turn.task_id:
-        return prompts.schemas_of(tx.get(Task, turn.task_id), run)
+        return schemas_of(tx.get(Task, turn.task_id), run)
     answers_run = tx.get(Session, turn.session_id).purpose is Purpose.THREAD
     return [run.output_schema] if answers_run and run.output_schema is not None else []

@@ -73,6 +73,7 @@ def answer_call(
     turn.open_calls = tuple(other for other in turn.open_calls if other.id != call.id)
     turn.started_calls = tuple(other for other in turn.started_calls if other != call.id)
     turn.approved_calls = tuple(other for other in turn.approved_calls if other != call.id)
+    turn.warned_calls = tuple(other for other in turn.warned_calls if other != call.id)
     result = ToolResult(call.id, text, is_error, images)
     append(tx, turn, StepKind.TOOL, tool=call.name, result=result, **fields)
     grow(tx.get(Session, turn.session_id), size(call.id + text), len(images))

@@ -31,6 +31,7 @@ class ToolOutput(Struct, frozen=True):
     read: dict[str, int] = {}  # The versions of thread files that it read.
     usd: Decimal | None = None  # What it cost. None: unknown, so its whole fee is charged.
     usage: Usage = Usage()
+    retry_after: float | None = None  # The pause that the provider of its fee's model asked for.
 
 
 class Equipment(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Tool calls with effects outside Rota: approval, fee, and the record that they started."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -10,11 +11,13 @@ from rota_services.db.schema.journal import Fee, Turn
 from rota_services.db.schema.work import Answer, DecisionKind, Run
 from rota_services.db.tx import Tx
 from rota_services.decisions import asking
-from rota_services.engine import charges, journal, prompts, turns
+from rota_services.engine import charges, journal, prompts, providers, turns
 from rota_services.engine.moves import Claim, OutsideTool, RunTools, ToolOutput
 from rota_services.errors import Invalid
 from rota_services.files import thread_files
 from rota_services.models.calls import ToolCall
+from rota_services.models.catalog import ModelInfo
+from rota_services.teams.roster import roster
 from rota_services.text import storable
 from rota_services.tools.base import parse_arguments
 
@@ -52,7 +55,10 @@ def record(tx: Tx, turn: Turn, call: ToolCall, output: ToolOutput) -> None:
     output = _unless_overtaken(tx, turn, output)
     run = tx.get(Run, turn.run_id)
     written = [thread_files.write(tx, run, turn.id, *each) for each in output.written.items()]
+    called = _model_of(tx, turn, turn.fees.get(call.id)) if output.retry_after else None
     charges.settle_fee(tx, turn, call, output)
+    if called and output.retry_after:
+        providers.pause(tx, providers.account_of(called), output.retry_after)
     journal.answer_call(
         tx,
         turn,
@@ -85,6 +91,7 @@ def _unless_overtaken(tx: Tx, turn: Turn, output: ToolOutput) -> ToolOutput:
 
 
 def ask_for_approval(tx: Tx, turn: Turn, call: ToolCall, warning: str = "") -> None:
+    turn.warned_calls += (call.id,) if warning else ()
     decision = asking.ask(
         tx,
         tx.get(Run, turn.run_id),
@@ -121,7 +128,9 @@ def _clear(tx: Tx, turn: Turn, call: ToolCall, tool: OutsideTool, *, first: bool
         if first:
             journal.answer_call(tx, turn, call, str(refusal), is_error=True)
         return False
-    if tool.needs_approval and call.id not in turn.approved_calls:
+    # It may have been allowed on another worker, which had no cause to warn.
+    unwarned = tool.warning and call.id not in turn.warned_calls
+    if tool.needs_approval and (unwarned or call.id not in turn.approved_calls):
         if first:
             ask_for_approval(tx, turn, call, tool.warning)
         return False
@@ -138,7 +147,19 @@ def _reserve(tx: Tx, turn: Turn, call: ToolCall, fee: Fee, *, wait: bool) -> boo
         if wait:
             walls.wait_for_others(tx, turn, meter)
         return False
-    fee = msgspec.structs.replace(fee, budget_ids=tuple(meter.id for meter in meters[1:]))
+    info = _model_of(tx, turn, fee)
+    if info and not providers.admit(tx, turn, info, wait=wait):
+        return False
+    held_by = tuple(meter.id for meter in meters[1:])
+    fee = msgspec.structs.replace(fee, budget_ids=held_by, slot=info and providers.slot_of(info))
     spend.hold(meters, fee)
     turn.fees = {**turn.fees, call.id: fee}
     return True
+
+
+def _model_of(tx: Tx, turn: Turn, fee: Fee | None) -> ModelInfo | None:
+    """None also if its provider has been taken away, which the tool itself will say."""
+    with suppress(Invalid):
+        if fee and fee.model:
+            return roster(tx, tx.get(Run, turn.run_id).team_id).rules.info(fee.model)
+    return None

@@ -176,11 +176,6 @@ def rework(reviewer: str, note: str) -> str:
     return f"Your result was sent back by {reviewer}:\n{note}\n\nGive the whole result again."
 
 
-def schemas_of(task: Task, run: Run) -> list[dict[str, Any]]:
-    schemas = (task.terms.output_schema, run.output_schema if task.concludes_run else None)
-    return [schema for schema in schemas if schema is not None]
-
-
 def answer_in(schema: dict[str, Any]) -> str:
     shown = json.dumps(schema, ensure_ascii=False)
     return f"Your final answer must be JSON alone, and fit this JSON Schema:\n{shown}"

@@ -1,18 +1,21 @@
 """What all workers must agree on about a provider: its pause, and its cap on calls."""
 
 import hashlib
-from datetime import timedelta
+import random
+from datetime import UTC, timedelta
 
 import sqlalchemy as sa
 
 from rota_services.budgets import shared
 from rota_services.db.schema.cluster import ProviderState
+from rota_services.db.schema.journal import Turn
 from rota_services.db.statements import Query, Statement
 from rota_services.db.tx import Tx
-from rota_services.engine import waiters
+from rota_services.engine import turns, waiters
 from rota_services.models.builtin import variable
 from rota_services.models.catalog import ModelInfo, key_holder
 
+_LONGEST_PAUSE = 3600.0
 _table = ProviderState.table
 _LOCK_ALL = Query(
     ProviderState, sa.select(_table).order_by(_table.c.name).with_for_update(key_share=True)
@@ -41,7 +44,7 @@ def paused_for(tx: Tx, info: ModelInfo) -> float:
 
 
 def pause(tx: Tx, account: str, seconds: float) -> None:
-    state, until = _locked(tx, account), tx.now + timedelta(seconds=seconds)
+    state, until = _locked(tx, account), tx.now + timedelta(seconds=min(seconds, _LONGEST_PAUSE))
     state.paused_until = max(until, state.paused_until or until)
     tx.memo["pauses"][state.name] = (state.paused_until - tx.now).total_seconds()
 
@@ -58,14 +61,34 @@ def account_of(info: ModelInfo) -> str:
     return f"{name_of(info)} {hashlib.sha256(f'{info.base_url} {secret}'.encode()).hexdigest()[:8]}"
 
 
-def has_room(tx: Tx, name: str, most: int) -> bool:
-    state = _locked(tx, name)
-    state.contended |= state.in_flight >= most
-    return state.in_flight < most
+def slot_of(info: ModelInfo) -> str | None:
+    return name_of(info) if info.max_calls else None
 
 
-def take_slot(tx: Tx, name: str) -> None:
-    _locked(tx, name).in_flight += 1
+def admit(tx: Tx, turn: Turn, info: ModelInfo, *, wait: bool = True) -> bool:
+    """Whether it may be called now. If so its slot is taken; if not, the turn may `wait`."""
+    if any_paused(tx) and paused_for(tx, info):
+        if wait:
+            wait_out_pause(tx, turn, info)
+        return False
+    if not info.max_calls:
+        return True
+    state = _locked(tx, name_of(info))
+    if state.in_flight < info.max_calls:
+        state.in_flight += 1
+        return True
+    state.contended = True
+    if wait:
+        reason = f"The provider {info.provider} takes {info.max_calls} calls at a time."
+        turns.wait_for_room(tx, turn, key(state.name), reason)
+    return False
+
+
+def wait_out_pause(tx: Tx, turn: Turn, info: ModelInfo) -> None:
+    seconds = paused_for(tx, info)
+    until = f"{tx.now.astimezone(UTC) + timedelta(seconds=seconds):%H:%M:%S} UTC"
+    reason = f"The provider of {info.model} has asked for a pause until {until}."
+    turns.park(tx, turn, reason, seconds=seconds + random.uniform(0.01, 0.25))
 
 
 def free_slot(tx: Tx, name: str) -> None:

@@ -16,8 +16,11 @@ _MOST_CUTS = 3
 def accept(tx: Tx, turn: Turn, outcome: Outcome, reply: Reply) -> None:
     turn.trouble = None
     if turn.compaction:
-        compaction.record(tx, turn, outcome, reply)
+        goes_on = compaction.record(tx, turn, outcome, reply)
         charges.release(tx, turn)
+        if not goes_on:
+            error = f"{turn.member}'s transcript is too long, and its model gave no summary of it."
+            ending.fail(tx, turn, error, final=True)
         return
     assert turn.call
     call, turn.overflows = turn.call, 0

@@ -1,8 +1,5 @@
 """Prepares a turn's next model call, and lets it go only if every limit has room for it."""
 
-import random
-from datetime import UTC, timedelta
-
 from rota_services.budgets import spend, walls
 from rota_services.db.schema.journal import Reservation, Session, StepKind, Turn
 from rota_services.db.schema.work import Run
@@ -16,7 +13,6 @@ from rota_services.engine import (
     prompts,
     providers,
     transcript,
-    turns,
 )
 from rota_services.engine.charges import BYTES_PER_TOKEN
 from rota_services.engine.moves import CallModel, Claim
@@ -136,11 +132,9 @@ def _choose_model(tx: Tx, turn: Turn, team: Roster, seat: Seat) -> bool:
     if not waits:
         return True
     turn.model_index = min(waits, key=waits.__getitem__)
-    if seconds := waits[turn.model_index]:
-        until = f"{tx.now.astimezone(UTC) + timedelta(seconds=seconds):%H:%M:%S} UTC"
-        reason = f"The provider of {models[turn.model_index]} has asked for a pause until {until}."
-        turns.park(tx, turn, reason, seconds=seconds + random.uniform(0.01, 0.25))
-    return not seconds
+    if waits[turn.model_index]:
+        providers.wait_out_pause(tx, turn, team.rules.info(models[turn.model_index]))
+    return not waits[turn.model_index]
 
 
 def _reserve(
@@ -153,7 +147,7 @@ def _reserve(
     added_bytes: int,
     chosen_limit: int | None,
 ) -> Reservation | None:
-    model, name = info.model, providers.name_of(info)
+    model = info.model
     rates, meters = team.tariff(model, tx.now), spend.meters_above(tx, turn)
     if rates is None and any(map(spend.needs_prices, meters)):
         raise no_price(model)
@@ -191,19 +185,15 @@ def _reserve(
         started_at=tx.now,
         budget_ids=tuple(meter.id for meter in meters[1:]),
         squeezed=max_tokens < most,
-        slot=name if info.max_calls else None,
+        slot=providers.slot_of(info),
         rates=rates if info.tenant or team.price_of(model) else None,
         own_account=providers.account_of(info) if info.tenant else None,
     )
     if meter := spend.crowded(meters, call.usd, bound + max_tokens):
         walls.wait_for_others(tx, turn, meter)
         return None
-    if info.max_calls:
-        if not providers.has_room(tx, name, info.max_calls):
-            reason = f"The provider {info.provider} takes {info.max_calls} calls at a time."
-            turns.wait_for_room(tx, turn, providers.key(name), reason)
-            return None
-        providers.take_slot(tx, name)
+    if not providers.admit(tx, turn, info):
+        return None
     spend.hold(meters, call)
     turn.call = call
     return call

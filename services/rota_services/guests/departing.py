@@ -41,6 +41,8 @@ def remove_seat(tx: Tx, team: Roster, seat: Seat) -> Roster:
 def put_out(tx: Tx, team: Roster, guests: list[Guest]) -> Roster:
     for guest in guests:
         guest.removed_at = guest.removed_at or tx.now
+        for invite in tx.find(Invite, team_id=team.id, guest_id=guest.id):
+            invite.expires_at = min(invite.expires_at, tx.now)
     seats = [seat for guest in guests for seat in scopes.seats_of(team, guest.id)]
     return _unseat(tx, team, seats, guests)
 

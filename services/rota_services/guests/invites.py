@@ -44,9 +44,10 @@ def make_invite(
     still_open = [invite for invite in siblings if visits.is_open(tx, invite)]
     spent = {guest.invite_id for guest in tx.find(Guest, team_id=team.id) if guest.removed_at}
     receipts.keep_secret(tx)
-    token_id = maker.id if (maker := lasting_token(tx, actor)) else None
+    guest_id = actor.visit.guest_id if actor.visit else None
+    token_id, person_id = _admin_behind(tx, actor, parent_id)
     for invite in still_open:
-        if (invite.token_id, invite.person_id) != (token_id, actor.person_id):
+        if (invite.token_id, invite.person_id, invite.guest_id) != (token_id, person_id, guest_id):
             continue
         is_alike = (invite.scope, invite.expires_at - invite.created_at) == (scope, life)
         if is_alike and invite.id not in spent and digest(_token(invite.id)) == invite.token_hash:
@@ -61,9 +62,10 @@ def make_invite(
         token_hash=digest(token),
         scope=scope,
         parent_id=parent_id,
+        guest_id=guest_id,
         created_by=actor.name,
         token_id=token_id,
-        person_id=actor.person_id,
+        person_id=person_id,
         created_at=tx.now,
         expires_at=tx.now + life,
     )
@@ -93,6 +95,15 @@ def revoke_invite(tx: Tx, actor: Actor, reference: str, invite_id: str) -> None:
 
 def is_shared(tx: Tx, team_id: str) -> bool:
     return bool(tx.find(Invite, team_id=team_id))
+
+
+def _admin_behind(tx: Tx, actor: Actor, parent_id: str | None) -> tuple[str | None, str | None]:
+    """The token and the person. A guest invites on the word of whoever let it in."""
+    if parent_id:
+        parent = tx.get(Invite, parent_id)
+        return parent.token_id, parent.person_id
+    maker = lasting_token(tx, actor)
+    return maker.id if maker else None, actor.person_id
 
 
 def _within_own(tx: Tx, actor: Actor, scope: InviteScope | None) -> tuple[InviteScope, str | None]:

@@ -112,11 +112,11 @@ def _finish(
     facts: dict[str, object] = {"taskId": task.id, "item": item.key, "status": status}
     facts |= {"member": dispatch.member, "error": error}
     emit_in(tx, item.thread_id, "dispatch.ended", facts, run_id=None if run.ended_at else run.id)
-    if run.kind is RunKind.SEAT and run.status.is_open:
+    if dispatch.opened_run and run.status.is_open:
         run.result = task.result
         if status is not DispatchStatus.OK:
             holds.doom(run, RunStatus.FAILED, error)
-    if run.status.is_open and not (status is DispatchStatus.REFUSED and run.kind is RunKind.SEAT):
+    if run.status.is_open and not (status is DispatchStatus.REFUSED and dispatch.opened_run):
         others = any(other.run_id == run.id for other in state.live_dispatches(tx, item))
         driving.wake(tx, team, item, wording.seat_ended(dispatch, task), run, later=others)
 

@@ -92,7 +92,7 @@ def stop(tx: Tx, actor: Actor, arguments: Stop) -> NotYet:
     for live in state.live_dispatches(tx, item):
         if live.member == member and arguments.run in (None, live.id) and live.run_id:
             run, reason = tx.get(Run, live.run_id), f"{actor.name} stopped it."
-            if run.kind is RunKind.SEAT:  # Made for it, so its end must not wake the lead.
+            if live.opened_run:  # So its end must not wake the lead.
                 ending.abort(tx, run, RunStatus.CANCELLED, reason)
             else:
                 ending.cancel_task(tx, tx.get(Task, live.id), reason)
@@ -156,6 +156,7 @@ def start(tx: Tx, team: Roster, item: Item, plan: Plan, order: Order, run: Run) 
         item=item.key,
         item_id=item.id,
         run_id=run.id,
+        opened_run=run.kind is RunKind.SEAT and not run.turns_taken,
         budget_id=state.add_budget(tx, task, plan.usd).id,
         capped=order.max_usd is not None,
         backed=item.backed,

@@ -5,6 +5,7 @@ from rota_services.db.schema.journal import Purpose
 from rota_services.db.schema.work import Message, Run, RunKind
 from rota_services.db.tx import Tx
 from rota_services.engine import inbox, prompts
+from rota_services.tasks.terms import schemas_of
 
 _ATTEMPTS_SHOWN = 3
 
@@ -25,7 +26,7 @@ def hand_over(tx: Tx, task: Task, run: Run) -> None:
         for text in background:
             inbox.deliver(tx, session, run, text, wakes=False)
         goal = []
-    shapes = map(prompts.answer_in, prompts.schemas_of(task, run))
+    shapes = map(prompts.answer_in, schemas_of(task, run))
     brief = "\n\n".join([*goal, prompts.your_task(task), *shapes])
     inbox.deliver(tx, session, run, brief, opens_job=True)
 

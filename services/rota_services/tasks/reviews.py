@@ -22,6 +22,11 @@ from rota_services.teams.roster import roster
 APPROVE, REWORK, REJECT = "approve", "rework", "reject"
 
 
+def require_members_may_steer(task: Task, *, skips: bool = False) -> None:
+    if task.terms.review is Reviewer.USER and (skips or task.attempts):
+        raise Forbidden("A person reviews this task, so only a person may steer it now.")
+
+
 def request(tx: Tx, task: Task) -> None:
     board.move(tx, task, TaskStatus.WAITING_REVIEW)
     lead, run = roster(tx, task.team_id).lead, board.ensure_run(tx, task)

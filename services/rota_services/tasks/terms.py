@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from rota_services.db.schema.board import Reviewer, Terms
+from rota_services.db.schema.board import Reviewer, Task, Terms
+from rota_services.db.schema.work import Run
 from rota_services.errors import Invalid
 from rota_services.mismatches import explained
 from rota_services.outputs import usable_schema
@@ -55,3 +56,9 @@ def patched(
     for key in patch.keys() & steered.keys():
         terms = msgspec.structs.replace(terms, **steered[key])
     return merged, terms
+
+
+def schemas_of(task: Task, run: Run) -> list[dict[str, Any]]:
+    """Those that its result must fit."""
+    schemas = (task.terms.output_schema, run.output_schema if task.concludes_run else None)
+    return [schema for schema in schemas if schema is not None]

@@ -103,8 +103,7 @@ def _review(tx: Tx, turn: Turn, task: Task, approved: bool, note: str) -> None:
 def _steer(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> None:
     action = arguments.action
     by_hand.require_ordinary(task, "steered with this tool")
-    if task.terms.review is Reviewer.USER and (action == "skip" or task.attempts):
-        raise Forbidden("A person reviews this task, so only a person may steer it now.")
+    reviews.require_members_may_steer(task, skips=action == "skip")
     if action == "skip" and task.terms.review and task.owner_id == turn.agent_id:
         raise Forbidden("Nobody may skip the review of their own work.")
     if action == "pause":

@@ -44,7 +44,7 @@ class Arguments(Struct):
 
 
 def offer(team: Roster, seat: Seat, place: Place) -> Tool | None:
-    if team.charter.is_staged or place.seated:  # Work is dispatched, and so meets the gates.
+    if _is_dispatched(team, seated=place.seated):
         return None
     names = [other.name for other in team.delegates_of(seat)]
     hires = hiring.may_hire(team, seat) and not place.plain
@@ -114,7 +114,10 @@ def allowed_owner(tx: Tx, turn: Turn, name: str) -> Seat:
 def delegation_for(tx: Tx, turn: Turn) -> board.Delegation:
     """Refuses if the turn may hand out no more work."""
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
-    limits, job = roster(tx, run.team_id).charter.limits, journal.job_of(session, run)
+    team, job = roster(tx, run.team_id), journal.job_of(session, run)
+    limits = team.charter.limits
+    if _is_dispatched(team, seated=session.seated):
+        raise Invalid("Only the lead's dispatch gives a teammate work. Say what you need, and end.")
     if turn.report is not None or turn.blocker:
         raise Invalid("You have reported your task as done, so you can delegate no more of it.")
     if turn.task_id and tx.get(Task, turn.task_id).depth >= limits.depth:
@@ -124,6 +127,11 @@ def delegation_for(tx: Tx, turn: Turn) -> board.Delegation:
     if job.rounds >= limits.rounds:
         raise Invalid(f"You have delegated {limits.rounds} times (rounds limit). Answer now.")
     return run, session
+
+
+def _is_dispatched(team: Roster, *, seated: bool) -> bool:
+    """Whether work is handed out only by dispatch, which is what holds it to the gates."""
+    return team.charter.is_staged or seated
 
 
 def inherit(tx: Tx, turn: Turn, task: Task) -> None:
@@ -145,6 +153,7 @@ def require_it_can_finish(turn: Turn, blocker: Task) -> None:
 def _revisit(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> str:
     if task.delegator_id != turn.session_id or task.key:
         raise Invalid(f"You did not delegate task #{task.serial}.")
+    reviews.require_members_may_steer(task)
     if arguments.cancel:
         if task.ended_at:
             raise Invalid(f"Task #{task.serial} has already ended.")

@@ -58,7 +58,8 @@ class Invite(Row, kw_only=True):
     team_id: Fixed[Id]
     token_hash: Fixed[str]
     scope: Fixed[InviteScope]
-    parent_id: Fixed[Id | None] = None  # The invite of the guest that made it.
+    parent_id: Fixed[Id | None] = None  # The invite of the guest that made it,
+    guest_id: Fixed[Id | None] = None  # and that guest.
     created_by: Fixed[str]
     token_id: Fixed[Id | None] = None  # It takes newcomers only while these are still admins.
     person_id: Fixed[Id | None] = None

@@ -99,6 +99,7 @@ class Dispatch(Row, kw_only=True):
     item: Fixed[str]  # Its key.
     item_id: Fixed[Id | None] = None
     run_id: Fixed[Id | None] = None
+    opened_run: Fixed[bool] = False  # The lead, once woken in that run, may dispatch others in it.
     budget_id: Fixed[Id | None] = None  # Its share of the item's budget.
     capped: Fixed[bool] = False  # That share was asked for, and is not just all that was left.
     backed: Fixed[bool] = False  # As its item was.

@@ -181,6 +181,7 @@ class Fee(Struct, frozen=True, omit_defaults=True):
     input_tokens: int = 0
     max_tokens: int = 0
     budget_ids: tuple[Id, ...] = ()
+    slot: str | None = None  # The provider whose `max_calls` it counts against.
 
 
 class Trouble(Struct, frozen=True, omit_defaults=True):
@@ -188,6 +189,7 @@ class Trouble(Struct, frozen=True, omit_defaults=True):
 
     rounds: int = 0  # Times that every model has been tried.
     ruled_out: tuple[int, ...] = ()
+    lapse: str | None = None  # Why one that had worked in this run can no longer be used.
 
 
 class Compaction(Struct, frozen=True, omit_defaults=True):
@@ -196,6 +198,7 @@ class Compaction(Struct, frozen=True, omit_defaults=True):
     piece: int  # Characters that one call reads.
     covered: int = 0
     summary: str = ""
+    roomy: bool = False  # A short output limit gave no summary, as when a model reasons first.
 
 
 @table(
@@ -241,6 +244,7 @@ class Turn(Row, kw_only=True):
     open_calls: tuple[ToolCall, ...] = ()  # Tool calls that have no result yet.
     started_calls: tuple[str, ...] = ()  # Those of them that are under way outside Rota,
     approved_calls: tuple[str, ...] = ()  # and those that a person has allowed.
+    warned_calls: tuple[str, ...] = ()  # Those that were put to a person with their warning.
     fees: dict[str, Fee] = {}  # By started call.
     folder: str | None = None  # The machine and path that it has to itself.
     host_calls: int = 0  # To tools that were lent to its session.

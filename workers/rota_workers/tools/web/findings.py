@@ -25,6 +25,7 @@ class Findings:
     summary: str = ""
     failure: str | None = None
     usage: Usage = field(default_factory=Usage)
+    retry_after: float | None = None
 
 
 @dataclass(frozen=True)

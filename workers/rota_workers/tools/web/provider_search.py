@@ -138,13 +138,13 @@ def _search(info: ModelInfo, rates: Tariff, each: Decimal, query: str) -> Findin
     if outcome.usage and draft.answer:
         usd = rates.cost(outcome.usage) + each * draft.searches()
     usage = outcome.usage or Usage()
-    if isinstance(outcome.result, Failure):
-        return Findings(usd, failure=outcome.result.message, usage=usage)
+    if isinstance(result := outcome.result, Failure):
+        return Findings(usd, failure=result.message, usage=usage, retry_after=result.retry_after)
     hits = draft.hits()
     if not hits and (draft.trouble() or not draft.searches()):
         reason = (draft.trouble() or "the model did not search")[:60]
         return Findings(usd, failure=f"{info.provider} gave no results ({reason}).", usage=usage)
-    return Findings(usd, hits, outcome.result.text.strip(), usage=usage)
+    return Findings(usd, hits, result.text.strip(), usage=usage)
 
 
 def _decoded(answer: bytes) -> Json:

@@ -44,13 +44,23 @@ def tool(wanted: ListTools, fee: Fee | None) -> ReadyTool:
         except Invalid as refusal:
             return ToolOutput(str(refusal), is_error=True, usd=Decimal(0))
         searcher = searcher_for(wanted.space_id, wanted.default_model)  # The rules may change.
-        if searcher is None:
+        if searcher is None or _most(searcher.fee) > _most(fee):  # No more has been reserved.
             return ToolOutput("This space may no longer search.", is_error=True, usd=Decimal(0))
         found = searcher.search(query)
         text = f"The search failed. {found.failure}" if found.failure else _shown(query, found)
-        return ToolOutput(text, bool(found.failure), usd=found.usd, usage=found.usage)
+        return ToolOutput(
+            text,
+            bool(found.failure),
+            usd=found.usd,
+            usage=found.usage,
+            retry_after=found.retry_after,
+        )
 
     return ReadyTool(OutsideTool(_OFFER, fee=fee), run)
+
+
+def _most(fee: Fee | None) -> Decimal:
+    return fee.usd if fee else Decimal(0)
 
 
 def _shown(query: str, found: Findings) -> str:
