@@ -27,7 +27,7 @@ class NewTaskInput(Input):
 
 
 class TaskChangeInput(Input):
-    status: Literal["pending", "in_progress", "completed", "failed", "cancelled"] | None = None
+    status: actions.Settable | None = None
     owner: str | UnsetType | None = UNSET
     result: str | None = None
     metadata: dict[str, Any] | None = None
@@ -86,7 +86,7 @@ def update_task(tx: Tx, actor: Actor, id: str, body: TaskChangeInput) -> TeamTas
         actions.update_task,
         actor,
         id,
-        status=TaskStatus(body.status) if body.status else None,
+        status=body.status,
         owner=body.owner,
         result=body.result,
         metadata=body.metadata,

@@ -2,7 +2,7 @@
 
 import graphlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, get_args
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -25,6 +25,9 @@ from rota_services.threads import lock_thread
 MOST_AT_ONCE = 20_000
 LONGEST_SUBJECT = 1000
 LONGEST_TEXT = 1_000_000
+
+# Any other status follows from a task's work, or has an action of its own.
+Settable = Literal["pending", "in_progress", "completed", "failed", "cancelled"]
 
 
 class Draft(Struct, kw_only=True):
@@ -86,17 +89,18 @@ def update_task(
     actor: Actor,
     task_id: str,
     *,
-    status: TaskStatus | None = None,
+    status: str | None = None,
     owner: str | UnsetType | None = UNSET,
     result: str | None = None,
     metadata: dict[str, Any] | None = None,
 ) -> Task:
     """A blank or None `owner` leaves the task unowned."""
+    if status not in (None, *get_args(Settable)):
+        raise Conflict(f"`status` can be set only to {', '.join(get_args(Settable))}.")
+    status = TaskStatus(status) if status else None
     task = _locked(tx, actor, task_id, Right.WORK)
-    if status in (TaskStatus.BLOCKED, TaskStatus.UNSATISFIABLE, TaskStatus.WAITING_REVIEW):
-        raise Conflict(f"A task cannot be set to {status}: that follows from its work.")
-    if status in board.MET and task.terms.review:
-        actor.require(Right.DECIDE, task.space_id)
+    if status is TaskStatus.COMPLETED:
+        _require_may_pass(actor, task)
     if metadata or result is not None:
         by_hand.require_ordinary(task, "edited here")
     if metadata:
@@ -134,7 +138,10 @@ retry_task = _by_hand(control.retry, Right.WORK)
 
 
 def skip_task(tx: Tx, actor: Actor, task_id: str) -> Task:
-    return update_task(tx, actor, task_id, status=TaskStatus.SKIPPED)
+    task = _locked(tx, actor, task_id, Right.WORK)
+    _require_may_pass(actor, task)
+    control.set_status(tx, task, TaskStatus.SKIPPED)
+    return task
 
 
 def review_task(
@@ -213,6 +220,11 @@ def _locked(tx: Tx, actor: Actor, task_id: str, right: Right) -> Task:
     task: Task = actor.reach(found[0] if found else None, right, f"task {task_id}")
     roster(tx, task.team_id).require_active()
     return task
+
+
+def _require_may_pass(actor: Actor, task: Task) -> None:
+    if task.terms.review:
+        actor.require(Right.DECIDE, task.space_id)
 
 
 def _owner(team: Roster, name: str | None) -> Seat | str | None:
