@@ -30,12 +30,12 @@ def cancel(tx: Tx, actor: Actor, *, run_id: str) -> Json:
     }
 
 
-@method("teams.chat.history")
+@method("teams.chat.history", reads=True)
 def history(tx: Tx, actor: Actor, *, team_id: str) -> Json:
     return {"items": list(map(_bubble, actions.history(tx, actor, team_id)))}
 
 
-@method("teams.chat.thread")
+@method("teams.chat.thread", reads=True)
 def thread(tx: Tx, actor: Actor, *, team_id: str) -> Json:
     tasks = sorted(list_tasks(tx, actor, team_id), key=lambda task: task.serial)
     items: list[Json] = [

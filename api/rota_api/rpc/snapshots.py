@@ -19,12 +19,12 @@ def create(tx: Tx, actor: Actor, *, team_id: str, tag: str = "", note: str = "")
     return {"snapshot_id": meta.pop("id"), **meta, **counts}
 
 
-@method("teams.snapshot.list")
+@method("teams.snapshot.list", reads=True)
 def list_all(tx: Tx, actor: Actor, *, team_id: str | None = None) -> Json:
     return {"snapshots": list(map(_meta, snapshots.list_snapshots(tx, actor, team_id)))}
 
 
-@method("teams.snapshot.get")
+@method("teams.snapshot.get", reads=True)
 def get(tx: Tx, actor: Actor, *, snapshot_id: str) -> Json:
     snapshot, saved = snapshots.get_snapshot(tx, actor, snapshot_id)
     payload = {

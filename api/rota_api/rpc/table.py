@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_type_hints
 import msgspec
 from msgspec import Struct
 
+from rota_api.ignored_limits import refuse_ignored_limits
 from rota_services.errors import Invalid
 from rota_services.mismatches import explained
 
@@ -21,6 +22,7 @@ class Method:
 
     name: str
     handler: Callable[..., Any]
+    writes: bool = False
 
     @cached_property
     def params(self) -> type[Struct]:
@@ -33,28 +35,28 @@ class Method:
         return msgspec.defstruct(f"rpc.{self.name}", fields, kw_only=True)
 
     def arguments(self, params: dict[str, Any]) -> dict[str, Any]:
-        return msgspec.structs.asdict(self.taken(params))
-
-    def taken(self, params: dict[str, Any]) -> Struct:
-        """Unknown params are ignored, and a null one counts as left out."""
+        """A null param counts as left out. Unknown ones are ignored, but not a write's limits."""
         given = {name: value for name, value in params.items() if value is not None}
         try:
-            return msgspec.convert(given, self.params)
+            taken = msgspec.convert(given, self.params)
         except msgspec.ValidationError as error:
             raise Invalid(explained(error)) from None
+        if self.writes:
+            refuse_ignored_limits(given, taken)
+        return msgspec.structs.asdict(taken)
 
 
 METHODS: dict[str, Method] = {}
 
 
-def method(*names: str) -> Callable[[Handler], Handler]:
+def method(*names: str, reads: bool = False) -> Callable[[Handler], Handler]:
     """The handler runs in one transaction, and takes `tx` and `actor` before its params.
 
     It calls an action through `tx.perform`, so that what it presents is what will be committed.
     """
 
     def register(handler: Handler) -> Handler:
-        METHODS.update({name: Method(name, handler) for name in names})
+        METHODS.update({name: Method(name, handler, writes=not reads) for name in names})
         return handler
 
     return register

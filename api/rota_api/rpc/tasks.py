@@ -8,10 +8,7 @@ from rota_api.rpc.table import method
 from rota_services.actors import Actor
 from rota_services.db.schema.board import Priority, TaskStatus
 from rota_services.db.tx import Tx
-from rota_services.errors import Conflict
 from rota_services.tasks import actions, queries
-
-_SETTABLE = ("pending", "in_progress", "completed", "failed", "cancelled")
 
 
 @method("teams.create_task")
@@ -50,13 +47,11 @@ def update(
     result: str | None = None,
     metadata: Json | None = None,
 ) -> Json:
-    if status is not None and status not in _SETTABLE:
-        raise Conflict(f"`status` can be set only to {', '.join(_SETTABLE)}.")
     task = tx.perform(
         actions.update_task,
         actor,
         task_id,
-        status=TaskStatus(status) if status else None,
+        status=status,
         owner=UNSET if owner is None else owner,
         result=result,
         metadata=metadata,
@@ -64,7 +59,7 @@ def update(
     return {"task": records.task_record(task)}
 
 
-@method("teams.list_tasks")
+@method("teams.list_tasks", reads=True)
 def list_all(
     tx: Tx,
     actor: Actor,
@@ -77,7 +72,7 @@ def list_all(
     return {"tasks": list(map(records.task_record, tasks))}
 
 
-@method("teams.list_task_runs")
+@method("teams.list_task_runs", reads=True)
 def list_runs(tx: Tx, actor: Actor, *, task_id: str) -> Json:
     attempts = queries.attempts_of(tx, queries.get_task(tx, actor, task_id))
     return {"runs": list(map(records.run_record, attempts))}
@@ -89,19 +84,19 @@ def add_comment(tx: Tx, actor: Actor, *, task_id: str, author: str, body: str) -
     return {"comment": records.comment_record(comment)}
 
 
-@method("teams.list_task_comments")
+@method("teams.list_task_comments", reads=True)
 def list_comments(tx: Tx, actor: Actor, *, task_id: str) -> Json:
     comments = queries.comments_of(tx, queries.get_task(tx, actor, task_id))
     return {"comments": list(map(records.comment_record, comments))}
 
 
-@method("teams.list_task_events")
+@method("teams.list_task_events", reads=True)
 def list_events(tx: Tx, actor: Actor, *, task_id: str) -> Json:
     events = queries.events_of(tx, queries.get_task(tx, actor, task_id))
     return {"events": records.event_records(events)}
 
 
-@method("teams.task.trace")
+@method("teams.task.trace", reads=True)
 def trace(tx: Tx, actor: Actor, *, task_id: str) -> Json:
     task = queries.get_task(tx, actor, task_id)
     return {
@@ -114,12 +109,12 @@ def trace(tx: Tx, actor: Actor, *, task_id: str) -> Json:
     }
 
 
-@method("teams.task.journal.get")
+@method("teams.task.journal.get", reads=True)
 def get_journal(tx: Tx, actor: Actor, *, task_id: str) -> Json:
     return {"journal": records.journal_record(queries.get_task(tx, actor, task_id))}
 
 
-@method("teams.task.journal.list")
+@method("teams.task.journal.list", reads=True)
 def list_journals(tx: Tx, actor: Actor, *, team_id: str) -> Json:
     tasks = queries.list_tasks(tx, actor, team_id)
     written = {task: task.journal.written_at for task in tasks if task.journal}

@@ -50,7 +50,7 @@ def create(
     return {"team_id": team.id, "name": team.name, "leader_id": team.lead.agent_id}
 
 
-@method("teams.get")
+@method("teams.get", reads=True)
 def get(tx: Tx, actor: Actor, *, team_id: str) -> Json:
     team = finding.find_team(tx, actor, team_id)
     return {
@@ -60,7 +60,7 @@ def get(tx: Tx, actor: Actor, *, team_id: str) -> Json:
     }
 
 
-@method("teams.list")
+@method("teams.list", reads=True)
 def list_all(tx: Tx, actor: Actor) -> Json:
     return {"teams": list(map(records.team_summary, finding.list_teams(tx, actor)))}
 
@@ -83,7 +83,7 @@ def delete(tx: Tx, actor: Actor, *, team_id: str) -> Json:
     return {"success": True}
 
 
-@method("agents.teams")
+@method("agents.teams", reads=True)
 def of_agent(tx: Tx, actor: Actor, *, agent_id: str) -> Json:
     teams = finding.teams_of_agent(tx, actor, agent_id)
     return {"teams": [records.team_summary(team) | _preview(tx, actor, team) for team in teams]}
@@ -111,13 +111,13 @@ def remove_cli(tx: Tx, actor: Actor, *, team_id: str, agent_id: str) -> Json:
     return {"success": True}
 
 
-@method("teams.acp_member.list")
+@method("teams.acp_member.list", reads=True)
 def list_clis(tx: Tx, actor: Actor, *, team_id: str) -> Json:
     members = records.member_records(finding.find_team(tx, actor, team_id))
     return {"members": [member for member in members if member["kind"] == "acp_session"]}
 
 
-@method("teams.usage")
+@method("teams.usage", reads=True)
 def usage(
     tx: Tx, actor: Actor, *, team_id: str, since: int | None = None, until: int | None = None
 ) -> Json:
@@ -136,7 +136,7 @@ def usage(
     }
 
 
-@method("teams.list_templates")
+@method("teams.list_templates", reads=True)
 def list_templates(tx: Tx, actor: Actor) -> Json:
     return {
         "templates": [

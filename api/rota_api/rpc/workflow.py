@@ -41,7 +41,7 @@ _review("teams.workflow.approve_step", approved=True)
 _review("teams.workflow.reject_step", approved=False)
 
 
-@method("teams.workflow.export_canvas")
+@method("teams.workflow.export_canvas", reads=True)
 def export(
     tx: Tx,
     actor: Actor,
