@@ -14,7 +14,7 @@ from rota_local.home import SERVER_FILE, Server, home
 from rota_local.restarts import Restarter
 from rota_local.spares import Spares
 from rota_local.stack import FLOWER_PASSWORD_FILE, Options, Stack
-from rota_services.errors import Invalid, Unavailable
+from rota_services.errors import Unavailable
 from rota_services.host.files import publish_locked
 
 DEFAULT_PORT = 7682
@@ -24,10 +24,6 @@ _TICK_SECONDS = 0.25
 
 def up(port: int | None, workers: int | None, flower: bool = False) -> int:
     """Serve until a signal says stop. Raises a refusal if it cannot."""
-    if port is not None and not 1 <= port <= 65535:
-        raise Invalid(f"There is no port {port}. Choose one from 1 to 65535.")
-    if workers is not None and workers < 1:
-        raise Invalid("--workers must be at least 1.")
     options = Options(
         port=port or DEFAULT_PORT,
         workers=workers or min(_cores(), MOST_DEFAULT_WORKERS),

@@ -8,7 +8,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from rota_local import programs
+from rota_services.host import programs
 from rota_services.process import VERSION
 from tests.deploy.conftest import ROOT
 

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from rota_local import programs
+from rota_services.host import programs
 from tests.deploy.conftest import ROOT, program
 from tests.support.balancer import CONFIGURATION
 

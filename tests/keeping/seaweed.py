@@ -7,8 +7,8 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from rota.testing.ports import free_port
-from rota_local import programs
 from rota_local.child import Child, Command
+from rota_services.host import programs
 
 BUCKET, ACCESS_KEY, SECRET_KEY = "files", "tester", "the tester's secret"
 

@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from rota.testing import Hold, Say, eventually
-from rota_local import postgres, programs
+from rota_local import postgres
+from rota_services.host import programs
 from tests.local.machine import finish, is_alive
 
 

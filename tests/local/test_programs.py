@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from rota_local import programs
 from rota_services.errors import Unavailable
+from rota_services.host import programs
 
-FETCH = "from rota_local.programs import fetch; print(fetch('zones', ['tzdata']))"
+FETCH = "from rota_services.host.programs import fetch; print(fetch('zones', ['tzdata']))"
 
 
 def test_parallel_fetches_download_once_into_a_cache_that_all_can_read(tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ import yaml
 from rota.testing import eventually
 from rota.testing.cluster import status_of
 from rota.testing.ports import free_port
-from rota_local.programs import fetch
+from rota_services.host.programs import fetch
 from tests.observe.scraping import METRICS_TOKEN, Scrape
 from tests.support.http import opened
 

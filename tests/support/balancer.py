@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from rota import Client
 from rota.testing.ports import free_port
-from rota_local import programs
 from rota_local.child import Child, Command
+from rota_services.host import programs
 
 CONFIGURATION = Path(__file__).parents[2] / "infra" / "nginx" / "nginx.conf"
 

@@ -35,7 +35,7 @@ def pack(event: Event, template: str | None, file: Upload | None) -> str:
 
 def unpack(text: str) -> Parcel:
     payload, _, extras = text.partition("\n")
-    return Parcel(payload, msgspec.json.decode(extras or "{}", type=Extras))
+    return Parcel(payload, msgspec.json.decode(extras, type=Extras))
 
 
 def files_of(parcels: list[Parcel]) -> list[Upload]:
