@@ -27,6 +27,11 @@ def storable_json(value: Any) -> Any:
     return value
 
 
+def shortened(text: str, most: int) -> str:
+    """An ellipsis marks a cut, and counts towards `most`."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
 def parse_json(body: bytes) -> Any:
     try:
         return storable_json(json.loads(body, parse_constant=_not_json) if body.strip() else {})

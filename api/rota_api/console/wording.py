@@ -4,6 +4,8 @@ import zlib
 from datetime import timedelta
 from decimal import Decimal
 
+from rota_services.text import shortened
+
 COLOURS = 8
 _LABELS = {"waiting_user": "Waiting for you", "usd": "USD", "wecom": "WeCom"}
 # Each is a symbol in parts/icons.html, and a colour in the style sheets. Any other state is open.
@@ -74,8 +76,7 @@ def exact(amount: Decimal | int | None) -> str:
 
 
 def excerpt(text: str, most: int = 160) -> str:
-    line = " ".join(text[: 4 * most].split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+    return shortened(" ".join(text[: 4 * most].split()), most)
 
 
 FILTERS = {

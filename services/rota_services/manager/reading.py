@@ -21,6 +21,7 @@ from rota_services.teams import finding, templates
 from rota_services.teams.changes import stored_spec
 from rota_services.teams.roster import Roster, roster
 from rota_services.teams.spec import TeamSpec
+from rota_services.text import shortened
 from rota_services.views import run_usage
 
 _MOST_LISTED, _EXCERPT = 50, 300
@@ -154,7 +155,7 @@ def _tasks(found: list[Task]) -> dict[str, object]:
 
 
 def _excerpt(text: str) -> str:
-    return text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…"
+    return shortened(text, _EXCERPT)
 
 
 TOOLS = (overview, show_team, show_template, list_runs, show_run, list_tasks, show_inbox)

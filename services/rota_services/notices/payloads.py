@@ -10,6 +10,7 @@ from rota_services.db.schema.work import Decision, Run
 from rota_services.db.tx import Tx
 from rota_services.files.queries import standing_artifacts
 from rota_services.settings import settings
+from rota_services.text import shortened
 from rota_services.views import run_usage
 
 _LONGEST_RESULT, _LONGEST_TEXT, _LONGEST_TITLE = 12_000, 2000, 200
@@ -85,4 +86,4 @@ def _link(path: str) -> str | None:
 
 
 def _cut(text: str | None, longest: int = _LONGEST_TEXT) -> str | None:
-    return f"{text[: longest - 1]}…" if text and len(text) > longest else text
+    return text and shortened(text, longest)

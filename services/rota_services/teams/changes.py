@@ -10,6 +10,7 @@ from rota_services.db.schema.organisation import Budget
 from rota_services.teams.cli_spec import CliSpec
 from rota_services.teams.roster import Roster
 from rota_services.teams.spec import MemberSpec, TeamSpec
+from rota_services.text import shortened
 
 _KEYS = {"members": "name", "tasks": "key", "triggers": "name", "notify": "name"}
 _LONGEST_VALUE = 60
@@ -78,4 +79,4 @@ def _compare(path: str, old: Any, new: Any) -> Iterator[str]:
 
 def _shown(value: Any) -> str:
     text = msgspec.json.Encoder(decimal_format="number").encode(value).decode()
-    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
+    return shortened(text, _LONGEST_VALUE)

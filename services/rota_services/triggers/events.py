@@ -8,7 +8,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from rota_services.access.names import one_line
 from rota_services.teams.mistakes import quoted
+from rota_services.text import shortened
 
 REMEMBERED = timedelta(days=14)
 _LONGEST_VALUE = 200
@@ -104,7 +106,5 @@ def _shown(values: list[Any]) -> str:
     text = ", ".join(map(_spelled, values))
     if len(text) <= _LONGEST_VALUE and not any(isinstance(v, str | list | dict) for v in values):
         return text
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    if len(text) > _LONGEST_VALUE:
-        text = f"{text[: _LONGEST_VALUE - 1]}…"
+    text = shortened(one_line(text), _LONGEST_VALUE)
     return json.dumps(text, ensure_ascii=False).replace("<", "\\u003c")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from rota_services.budgets.walls import money
 from rota_services.db.schema.notices import Notice
 from rota_services.db.schema.work import DecisionKind
+from rota_services.text import shortened
 from rota_workers.notices.mrkdwn import escaped, sections
 
 _MOST_SECTIONS = 3  # Of a result. More would bury a channel.
@@ -90,8 +91,7 @@ def _text(text: str) -> dict[str, object]:
 
 
 def _line(text: str, longest: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= longest else f"{line[: longest - 1]}…"
+    return shortened(" ".join(text.split()), longest)
 
 
 def _link(url: str | None, words: str) -> str:
