@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from rota_api.endpoints import Input, Params
+from rota_services.agents.places import LONGEST_MACHINE, MACHINE_PATTERN
 from rota_services.ceilings import MOST_DOLLARS, MOST_TOKENS
 from rota_services.db.schema.access import Role
 from rota_services.teams.spec import Cap, PeriodCaps
@@ -18,7 +19,7 @@ Tokens = Annotated[int, Meta(gt=0, le=MOST_TOKENS)]
 Reference = Annotated[str, Meta(min_length=1, max_length=200)]
 Url = Annotated[str, Meta(min_length=1, max_length=2000)]
 FullPath = Annotated[str, Meta(pattern=r"^/[^\x00]*$", max_length=2000)]
-Machine = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=253)]
+Machine = Annotated[str, Meta(pattern=MACHINE_PATTERN, max_length=LONGEST_MACHINE)]
 Prose = Annotated[str, Meta(max_length=LONGEST_PROSE)]
 TokenRole = Literal["viewer", "member", "admin", "operator"]
 

@@ -12,7 +12,8 @@ from rota_services.teams.mistakes import quoted
 from rota_services.text import storable
 
 LONGEST_PATH = 2000
-_MACHINE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,252}")
+LONGEST_MACHINE = 253
+MACHINE_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
 
 
 class Place(Struct, frozen=True):
@@ -39,7 +40,7 @@ def checked_place(folder: str, machine: str | None) -> Place:
         raise Invalid(f"A folder must be an absolute path of {LONGEST_PATH:,} characters at most.")
     if machine is None:
         return Place(settings().machine, str(usable_path(real_directory(folder))))
-    if not _MACHINE.fullmatch(machine):
+    if len(machine) > LONGEST_MACHINE or not re.fullmatch(MACHINE_PATTERN, machine):
         raise Invalid(f"{quoted(machine)} is not a machine's name. `rota nodes` lists them.")
     if machine == settings().machine:
         return Place(machine, str(usable_path(folder)))

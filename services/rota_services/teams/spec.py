@@ -16,6 +16,7 @@ from rota_services.teams.cli_spec import CliOrPreset
 from rota_services.teams.cross_checks import cross_check
 from rota_services.teams.spec_parts import (
     HostPath,
+    Machine,
     ModelName,
     Name,
     OutputSchema,
@@ -116,9 +117,7 @@ class MemberSpec(Section):
     """Those that it is meant for. Dispatching it in another gives a warning."""
     about: dict[str, Any] = {}
     """Anything to keep with it. Rota only shows it."""
-    machine: (
-        Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=253)] | None
-    ) = None
+    machine: Machine | None = None
     """Run its turns only on workers with this machine name or label."""
 
 

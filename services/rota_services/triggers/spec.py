@@ -17,6 +17,7 @@ from pydantic import (
 
 from rota_services.teams import references
 from rota_services.teams.mistakes import FieldMistake, quoted
+from rota_services.teams.spec_parts import Machine, Name
 from rota_services.text import storable_json
 from rota_services.triggers import clock, events
 
@@ -85,9 +86,7 @@ class Source(BaseModel):
     """A glob on the path within the folder."""
     folder: Annotated[str, Field(min_length=1, max_length=2000), Storable] | None = None
     """What to watch. A relative path starts at the team file. Default: the space's folder."""
-    machine: (
-        Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=253)] | None
-    ) = None
+    machine: Machine | None = None
     """The machine name or label of the workers that have the folder. Default: the server's own."""
     chat_id: Short | None = None
     """Only this WeCom chat's messages."""
@@ -141,7 +140,7 @@ class Source(BaseModel):
 class TriggerSpec(Source):
     """Something that starts a run with no person there."""
 
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
+    name: Name
     """Tells a team's triggers apart."""
     enabled: bool = True
     """Whether it fires."""
