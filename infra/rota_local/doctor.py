@@ -20,6 +20,7 @@ from rota_local import (
     valkey,
 )
 from rota_local.home import SERVER_FILE, Server, home, running_server
+from rota_local.stores import embedded_url
 from rota_services.errors import Invalid, Refusal, Unavailable
 from rota_services.host import downloads, programs
 from rota_services.host.files import read_text
@@ -139,10 +140,7 @@ def _programs() -> str:
 def _url(given: SecretStr | None, server: Server | None, kind: ModuleType) -> str | None:
     if given:
         return given.get_secret_value()
-    folder = home() / kind.PROGRAM[0]
-    if not server or not (folder / "process.json").exists():
-        return None
-    return str(kind.url_for(read_text(folder / "port"), read_text(folder / "password")))
+    return embedded_url(kind) if server else None
 
 
 def _absent(server: Server | None) -> str:

@@ -12,6 +12,7 @@ import psutil
 from rota_local import configuration, postgres, valkey
 from rota_local.home import SECRET_KEY_FILE, Server, home
 from rota_local.ports import HOST
+from rota_local.stores import embedded_url
 from rota_services.errors import Invalid, Unavailable
 from rota_services.host.files import read_text
 from rota_services.settings import settings
@@ -45,8 +46,8 @@ def joining(server: Server, asked_for: Sequence[str]) -> Joining:
         raise Invalid(f"The running server has no {missing[0]}. Start it again with that set.")
     variables = {n: v for n, v in given.items() if n in asked_for or not n.startswith(_STAYING)}
     for name, kind in (("DATABASE_URL", postgres), ("REDIS_URL", valkey)):
-        if (folder := home() / kind.PROGRAM[0]).joinpath("process.json").exists():
-            variables[name] = kind.url_for(*(read_text(folder / f) for f in ("port", "password")))
+        if url := embedded_url(kind):
+            variables[name] = url
     if not settings().secret_key and (key := read_text(home() / SECRET_KEY_FILE)):
         variables["ROTA_SECRET_KEY"] = key
     variables["ROTA_PUBLIC_URL"] = settings().public_url or server.url

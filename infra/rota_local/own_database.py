@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from rota_local import claim, configuration, postgres
 from rota_local.home import SECRET_KEY_FILE, home, running_server
+from rota_local.stores import embedded_url
 from rota_services.errors import Invalid
 from rota_services.host.files import read_text
 from rota_services.settings import settings
@@ -23,7 +24,7 @@ def database(*, to_replace: bool) -> Iterator[str]:
     elif not to_replace and not (folder / "postgres" / "data").exists():
         raise Invalid(f"There is no database in {folder}. Set ROTA_HOME or DATABASE_URL.")
     elif running and not to_replace:
-        url = postgres.url_for(*(read_text(folder / "postgres" / f) for f in ("port", "password")))
+        url = embedded_url(postgres)
     else:
         url = None
     if not given.secret_key and (key := read_text(folder / SECRET_KEY_FILE)):
