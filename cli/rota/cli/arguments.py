@@ -24,14 +24,14 @@ class Parser(argparse.ArgumentParser):
             self.error(f"there is no option {flags[0]}")
         if extra:
             self.error(f"{' '.join(extra)!r} is left over; put text that has spaces in quotes")
-        if self._usages and len(args.words) != len(self._usages[args.action].split()):
+        if self._usages and not _fits(args.words, self._usages[args.action]):
             self.error(
                 f"write it as: {self.prog} {args.action} {self._usages[args.action]}".strip()
             )
         return args
 
     def add_actions(self, usages: dict[str, str]) -> None:
-        """Each action, with the words that it takes. The first is the default."""
+        """Each action, with its words and then any [options]. The first is the default."""
         self._usages = usages
         self.usage = "\n       ".join(f"{self.prog} {it} {usages[it]}".strip() for it in usages)
         hidden = argparse.SUPPRESS
@@ -50,6 +50,11 @@ class Parser(argparse.ArgumentParser):
 
     def add_json(self, what: str) -> None:
         self.add_argument("--json", action="store_true", help=f"print {what} as JSON")
+
+
+def _fits(words: list[str], usage: str) -> bool:
+    wanted = len(usage.partition("[")[0].split())
+    return len(words) >= wanted if usage.endswith("...") else len(words) == wanted
 
 
 def dollars(text: str) -> float:

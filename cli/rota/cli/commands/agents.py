@@ -15,17 +15,14 @@ from rota.cli.connection import connect
 from rota.cli.exits import Exit
 from rota.cli.here import existing_folder, this_machine
 from rota.cli.inputs import read_text
-from rota.cli.output import note, one_line, say, say_json, say_table
+from rota.cli.output import note, one_line, say, say_records, say_table
 from rota_services.errors import Invalid, Refusal
 
 _SETTINGS = ("model", "instructions", "instructions_file", "tools", "skill")
 
 
 def agents_options(parser: Parser) -> None:
-    parser.usage = "\n       ".join(f"rota agents {action.usage}" for action in _ACTIONS.values())
-    add = parser.add_argument
-    add("action", nargs="?", choices=_ACTIONS, default="list", help="default: list")
-    add("words", metavar="WORD", nargs="*", help="as the usage shows")
+    parser.add_actions({name: action.usage for name, action in _ACTIONS.items()})
     parser.add_json("the answer")
     add = parser.add_argument_group("settings, for add and set").add_argument
     add("--model", help="the folder's default, as provider:name; `default` for the team's")
@@ -51,8 +48,6 @@ def agents(args: Namespace) -> Exit:
     used = {name for name, value in vars(args).items() if value not in (None, False)}
     if stray := used - {"action", "words", "json", "space", *action.options}:
         raise Invalid(f"--{min(stray).replace('_', '-')} does not go with `{args.action}`.")
-    if len(args.words) != action.words:
-        raise Invalid(f"Write it as: rota agents {action.usage}")
     action.perform(args, *args.words)
     return Exit.OK
 
@@ -61,7 +56,7 @@ def _list(args: Namespace) -> None:
     with connect() as client:
         found = client.agents.all()
     if args.json:
-        say_json(msgspec.to_builtins(found))
+        say_records(found)
     elif found:
         rows = ((a.id, a.model or "-", _teams(a) or "-", _place(a) or "-") for a in found)
         say_table(("ID", "MODEL", "TEAMS", "FOLDER"), rows)
@@ -146,7 +141,7 @@ def _preview_or_import(args: Namespace, root: str) -> None:
     if args.fingerprint is not None:
         preview.fingerprint = args.fingerprint.strip()  # The server checks it against the rest.
     if not args.confirm:
-        say_json(msgspec.to_builtins(preview))
+        say_records(preview)
         confirm = f"To import exactly this, add: --confirm --fingerprint {preview.fingerprint}"
         note(f"Nothing was imported. {'Fix the errors first.' if preview.errors else confirm}")
         return
@@ -154,7 +149,7 @@ def _preview_or_import(args: Namespace, root: str) -> None:
         team = client.agents.import_team(
             msgspec.to_builtins(preview), machine=this_machine(), share=args.share
         )
-    say_json(msgspec.to_builtins(team))
+    say_records(team)
     if team.action == "unchanged":
         note(f"It had been imported before. The team {team.name} was left as it is.")
 
@@ -187,7 +182,7 @@ def _skill(path: str) -> str:
 
 def _report(args: Namespace, record: object, text: str) -> None:
     if args.json:
-        say_json(msgspec.to_builtins(record))
+        say_records(record)
     else:
         say(text)
 
@@ -203,24 +198,22 @@ def _teams(agent: Agent) -> str:
 class _Action(NamedTuple):
     perform: Callable[..., None]
     usage: str
-    words: int
     options: tuple[str, ...] = ()
 
 
 _ACTIONS = {
-    "list": _Action(_list, "[list]", 0),
-    "show": _Action(_show, "show ID", 1),
-    "add": _Action(_add, "add DIR [--id ID] [settings]", 1, ("id", "machine", *_SETTINGS)),
-    "set": _Action(_set, "set ID settings", 1, _SETTINGS),
-    "remove": _Action(_remove, "remove ID", 1),
+    "list": _Action(_list, ""),
+    "show": _Action(_show, "ID"),
+    "add": _Action(_add, "DIR [--id ID] [settings]", ("id", "machine", *_SETTINGS)),
+    "set": _Action(_set, "ID [settings]", _SETTINGS),
+    "remove": _Action(_remove, "ID"),
     "join": _Action(
-        _join, "join ID TEAM [--new] [--share]", 2, ("name", "role", "reports_to", "new", "share")
+        _join, "ID TEAM [--new] [--share]", ("name", "role", "reports_to", "new", "share")
     ),
-    "leave": _Action(_leave, "leave ID TEAM", 2),
+    "leave": _Action(_leave, "ID TEAM"),
     "import": _Action(
         _import,
-        "import ROOT [--confirm [--fingerprint HASH] [--share]]",
-        1,
+        "ROOT [--confirm [--fingerprint HASH] [--share]]",
         ("confirm", "fingerprint", "share"),
     ),
 }

@@ -1,6 +1,5 @@
 """rota templates."""
 
-import sys
 from argparse import Namespace
 
 from rota.cli.arguments import Parser
@@ -12,13 +11,12 @@ from rota.client import api_path, given
 from rota.records import Template, TemplateChange, parse
 from rota_services.errors import Invalid
 
-# Each action's usage, and the fewest and most words that it takes.
 _ACTIONS = {
-    "list": ("[list]", 0, 0),
-    "show": ("show NAME", 1, 1),
-    "add": ("add FILE...", 1, sys.maxsize),
-    "remove": ("remove NAME", 1, 1),
-    "use": ("use NAME TEAM [--goal GOAL]", 2, 2),
+    "list": "",
+    "show": "NAME",
+    "add": "FILE...",
+    "remove": "NAME",
+    "use": "NAME TEAM [--goal GOAL]",
 }
 _TEAM_NEWS = {
     "updated": "The team {0} was updated to match.",
@@ -27,18 +25,15 @@ _TEAM_NEWS = {
 
 
 def templates_options(parser: Parser) -> None:
-    parser.usage = "\n       ".join(f"rota templates {usage}" for usage, *_ in _ACTIONS.values())
-    add = parser.add_argument
-    add("action", nargs="?", choices=_ACTIONS, default="list", help="`use` makes a team")
-    add("words", metavar="NAME", nargs="*", help="a template; for `add`, team files or TOML files")
-    add("--goal", help="the goal of the team that `use` makes")
+    parser.add_actions(_ACTIONS)
+    parser.epilog = "`add` takes team files or TOML files, and `use` makes a team."
+    parser.add_argument("--goal", help="the goal of the team that `use` makes")
     parser.add_json("the answer")
 
 
 def templates(args: Namespace) -> Exit:
-    usage, fewest, most = _ACTIONS[args.action]
-    if not fewest <= len(args.words) <= most or (args.goal and args.action != "use"):
-        raise Invalid(f"Write it as: rota templates {usage}")
+    if args.goal and args.action != "use":
+        raise Invalid(f"--goal does not go with `{args.action}`.")
     {"list": _list, "show": _show, "add": _add, "remove": _remove, "use": _use}[args.action](args)
     return Exit.OK
 

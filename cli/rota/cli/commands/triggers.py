@@ -2,14 +2,12 @@
 
 from argparse import Namespace
 
-import msgspec
-
 from rota.calls.triggers import Firing, Trigger
 from rota.cli import wording
 from rota.cli.arguments import Parser
 from rota.cli.connection import connect, note_idle_triggers
 from rota.cli.exits import Exit
-from rota.cli.output import note, say_json, say_table
+from rota.cli.output import note, say_records, say_table
 from rota_services.errors import Invalid
 
 
@@ -38,7 +36,7 @@ def triggers(args: Namespace) -> Exit:
             found = client.triggers.all(args.team)
         note_idle_triggers(client, args.team)
     if args.json:
-        say_json(msgspec.to_builtins(found))
+        say_records(found)
     elif found:
         say_table(("TRIGGER", "TYPE", "ON", "RUNS", "STATE"), map(_row, found))
     else:
@@ -57,7 +55,7 @@ def _row(trigger: Trigger) -> tuple[str, ...]:
 
 def _show_firings(firings: list[Firing], as_json: bool) -> Exit:
     if as_json:
-        say_json(msgspec.to_builtins(firings))
+        say_records(firings)
     elif firings:
         rows = (
             (wording.moment(f.created_at), f.outcome, f.run_id or f.detail or "") for f in firings
