@@ -13,7 +13,7 @@ from rota_services.events import emit_in
 from rota_services.items import casting, chores, driving, money, posts, stages, state, wording
 from rota_services.runs import holds
 from rota_services.teams.roster import Roster, roster
-from rota_services.text import storable
+from rota_services.text import shortened, storable
 
 _SAID_AS = re.compile(r"\W*(handoff|done|blocker|question)\W*:[*_\s]*(.+)", re.IGNORECASE)
 _ENDED_AS = {TaskStatus.COMPLETED: DispatchStatus.OK, TaskStatus.CANCELLED: DispatchStatus.KILLED}
@@ -138,4 +138,4 @@ def _post(tx: Tx, team: Roster, item: Item, dispatch: Dispatch, task: Task) -> N
 
 def _shortened(text: str) -> str:
     """The whole of it stays on the seat's task."""
-    return text if len(text) <= posts.LONGEST else f"{text[: posts.LONGEST - 1]}…"
+    return shortened(text, posts.LONGEST)
