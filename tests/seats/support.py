@@ -34,8 +34,12 @@ class Team:
             "prices": {name: {"input": 0, "output": 100} for name in _MODELS},
             "providers": [{"model": name} for name in _MODELS],
         }
-        spec = {"name": self.name, "members": [{"name": "lead"}, *members], **defaults, **keys}
-        client.apply(json.dumps(spec))
+        self._spec = {"name": self.name, "members": [{"name": "lead"}, *members], **defaults}
+        self.apply(**keys)
+
+    def apply(self, **keys):
+        self._spec |= keys
+        self.client.apply(json.dumps(self._spec))
 
     @classmethod
     def beside(cls, site, *arguments, **keys):

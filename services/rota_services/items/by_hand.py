@@ -5,7 +5,7 @@ from rota_services.db.schema.items import Item
 from rota_services.db.tx import Tx
 from rota_services.engine import ending
 from rota_services.errors import Conflict
-from rota_services.items import gates, stages, state
+from rota_services.items import gates, stages, state, stops
 from rota_services.tasks import board
 from rota_services.teams.roster import Seat, roster
 
@@ -31,8 +31,9 @@ def set_status(tx: Tx, task: Task, status: TaskStatus, error: str | None) -> Non
     if status in board.MET:
         stages.require_passed(team.charter, item.passed, stages.end(team.charter), "Finishing it")
     gates.withdraw(tx, item)
-    task.blocker = None
+    was, task.blocker = task.status, None
     board.move(tx, task, status, error)
+    stops.after_person(tx, team, item, was)
     for live in state.live_dispatches(tx, item) if status is TaskStatus.CANCELLED else ():
         ending.cancel_task(tx, tx.get(Task, live.id), "Its item was cancelled.")
     state.touch(tx, team, item, state.USER)

@@ -4,11 +4,11 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from rota_services.actors import Actor, Right
-from rota_services.db.schema.board import Task
+from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.work import Answer, PostKind, Run
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict
-from rota_services.items import driving, finding, gates, money, posts, state, views
+from rota_services.items import driving, finding, gates, money, posts, state, stops, views
 from rota_services.items.verb import OfItem, verb
 from rota_services.runs import limits
 
@@ -51,6 +51,7 @@ def set_budget(tx: Tx, actor: Actor, arguments: Funding) -> dict[str, Any]:
     money.fund(tx, item, arguments.usd)
     if views.status_of(tx.get(Task, item.id)) is views.Status.PAUSED:
         state.set_status(tx, item, views.Status.WORKING)
+        stops.after_person(tx, team, item, TaskStatus.PAUSED)
     posts.add(tx, team, item, state.USER, PostKind.NOTE, money.summary(tx, item), actor.name)
     state.touch(tx, team, item, state.USER)
     return views.item_row(tx, item)
@@ -63,6 +64,9 @@ def drive(tx: Tx, actor: Actor, arguments: Prompting) -> dict[str, Any]:
     team, item = finding.lock_item(tx, team, arguments.item)
     gates.require_none_pending(item)
     text = posts.checked(arguments.note or "Take it on from where it stands.")
+    if tx.get(Task, item.id).status is TaskStatus.PAUSED:
+        state.set_status(tx, item, views.Status.WORKING)
+        state.touch(tx, team, item, state.USER)
     if not driving.wake(tx, team, item, f"user: {text}"):
         raise Conflict(f"{item.key} is done, or the lead of {team.name} does not drive its items.")
     return {"runId": item.run_id}

@@ -8,7 +8,7 @@ from rota_services.db.schema.items import Item, Repository
 from rota_services.db.schema.work import Run, Thread
 from rota_services.db.tx import Tx
 from rota_services.engine import inbox
-from rota_services.items import money, readiness, state, views, wording
+from rota_services.items import money, readiness, state, stops, views, wording
 from rota_services.teams.roster import Roster
 
 _WORDS_IN_KEY, _LONGEST_TITLE = 4, 120
@@ -55,6 +55,12 @@ def wake(
         else state.run_for(tx, item, within.id if within else None)
     )
     session = inbox.thread_session(tx, run, team.lead.agent_id)
+    if stops.is_stopped(task):
+        inbox.deliver(tx, session, run, news, wakes=False)
+        for note in inbox.unread(tx, session, run):
+            if not note.wakes:  # This run may end before the pause does, so any run may read it.
+                note.run_id = None
+        return False
     text = news if later else wording.for_lead(item, task, views.status_of(task), news)
     inbox.deliver(tx, session, run, text, wakes=not later)
     return True

@@ -9,7 +9,7 @@ from rota_services.db.schema.work import PostKind, Run, RunKind
 from rota_services.db.tx import Tx
 from rota_services.engine.moves import Finding, MergeSeat
 from rota_services.errors import Conflict, Forbidden
-from rota_services.items import casting, chores, closing, driving, finding, posts, state
+from rota_services.items import casting, chores, closing, driving, finding, posts, state, stops
 from rota_services.items.verb import NotYet, OfItem, Word, verb
 from rota_services.teams.roster import Roster, roster
 
@@ -27,6 +27,8 @@ def merge(tx: Tx, actor: Actor, arguments: Merge) -> NotYet:
     if actor.seat and actor.seat.turn_id:
         raise Forbidden("A turn's commands cannot merge. Its lead can, with the items tool.")
     team, item = finding.lock_item(tx, team, arguments.item)
+    if actor.seat:
+        stops.require_not_stopped(tx, item)
     run, member = start(tx, team, item, arguments.member, None)
     names = {"branch": f"{item.branches}/{member}", "trunk": f"{item.branches}/trunk"}
     return chores.until_done(run, names)

@@ -11,7 +11,7 @@ from rota_services.db.schema.items import GateState, Item
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
-from rota_services.items import finding, gates, stages, state, views
+from rota_services.items import finding, gates, stages, state, stops, views
 from rota_services.items.verb import OfTeam, Word, verb
 from rota_services.items.views import Status
 from rota_services.mismatches import explained
@@ -61,11 +61,19 @@ def put(tx: Tx, actor: Actor, arguments: Put) -> dict[str, Any]:
         team, item = finding.lock_item(tx, team, key)
         state.require_expected(tx, item, arguments.expect)
     shipped = item.shipped
-    apply(tx, team, item, arguments.patch)
+    apply(tx, team, item, arguments.patch, by_person=not actor.seat)
     return {"created": created, "item": views.item_row(tx, item), "pushes": item.shipped != shipped}
 
 
-def apply(tx: Tx, team: Roster, item: Item, patch: dict[str, Any], run: Run | None = None) -> None:
+def apply(
+    tx: Tx,
+    team: Roster,
+    item: Item,
+    patch: dict[str, Any],
+    run: Run | None = None,
+    *,
+    by_person: bool = False,
+) -> None:
     """It refuses before it changes anything. `run`: the one that its lead is at work in."""
     task, plan = tx.get(Task, item.id), team.charter
     try:
@@ -93,6 +101,8 @@ def apply(tx: Tx, team: Roster, item: Item, patch: dict[str, Any], run: Run | No
         raise Conflict(f"Only a person can record a gate as {opened.state}, with `gate`.")
     if regates or stage != task.stage or status is not current["status"]:
         gates.require_none_pending(item)
+        if not by_person:
+            stops.require_not_stopped(tx, item)
     if opened:
         gates.check_opening(team, item.passed, opened.name)
         if status is not Status.GATE:
@@ -113,11 +123,14 @@ def apply(tx: Tx, team: Roster, item: Item, patch: dict[str, Any], run: Run | No
     task.stage, item.fields = stage, fields
     task.subject = fields.get("title") or item.key
     state.set_owner(tx, team, item, owner)
+    was = task.status
     if opened:
         gates.open_gate(tx, item, opened.name)
     else:
         item.gate = None if regates else item.gate
         state.set_status(tx, item, status)
+    if by_person and wanted.status is not UNSET:
+        stops.after_person(tx, team, item, was)
     state.touch(tx, team, item, team.lead.name)
 
 

@@ -1,52 +1,91 @@
-"""Pushing a shipped item to its remote: the very commit that a person approved."""
+"""Pushing a shipped item to its remote: the very commit that a person approved, and no other."""
 
 from rota_services.db.schema.board import Task, TaskStatus
-from rota_services.db.schema.items import GateState, Item
+from rota_services.db.schema.items import GateState, Item, Repository
 from rota_services.db.schema.work import PostKind, Run, RunKind, RunStatus
 from rota_services.db.tx import Tx
 from rota_services.engine.moves import Finding, Ship
 from rota_services.items import casting, chores, posts, stages, state
 from rota_services.runs import holds
 from rota_services.teams.roster import Roster, roster
+from rota_services.teams.stage_spec import Staging
+
+_POSTS_RECALLED = 50
 
 
 def push_if_due(tx: Tx, team: Roster, item: Item) -> None:
-    remote = item.head and team.charter.repo and casting.repository_of(team, item)
-    commit = remote and remote.url and _due(team, item, tx.get(Task, item.id))
-    if not (remote and commit):
-        return
-    if item.changed_by == state.DISPATCH:
-        if item.head != commit:
-            text = (
-                "The trunk has moved since it was approved. To push that too, open the gate again."
-            )
-            posts.add(tx, team, item, state.DISPATCH, PostKind.BLOCKER, text, state.DISPATCH)
-    elif commit != item.shipped:
+    """After any change to the item. A seat's end starts no push, so it retries no failed one."""
+    if item.changed_by != state.DISPATCH:
+        _push(tx, team, item, _approved(team.charter, item, tx.get(Task, item.id)))
+    text = left_unpushed(tx, team, item)
+    if text and all(
+        post.text != text for post in posts.latest(tx, team, item.key, _POSTS_RECALLED)
+    ):
+        posts.add(tx, team, item, state.DISPATCH, PostKind.BLOCKER, text, state.DISPATCH)
+
+
+def push_if_ungated(tx: Tx, team: Roster, item: Item) -> None:
+    """A person has finished it. With no gate before its last stage, that is their approval."""
+    if not _final_gates(team.charter):
+        _push(tx, team, item, item.head)
+
+
+def left_unpushed(tx: Tx, team: Roster, item: Item) -> str | None:
+    """What to tell the team, if the trunk has finished work that Rota will not push."""
+    if not (item.head and _remote(team, item)):
+        return None
+    plan, task = team.charter, tx.get(Task, item.id)
+    approved = _approved(plan, item, task)
+    if item.pending or item.head in (item.shipped, approved):
+        return None
+    if task.status is TaskStatus.COMPLETED:
+        why = f"{item.key} is done, but {item.head[:12]} was not pushed: it has no approval."
+    elif approved:
+        why = f"The trunk has moved to {item.head[:12]} since it was approved."
+    else:
+        return None
+    if final := _final_gates(plan):
+        return f"{why} To push it, open the {final[-1]} gate again."
+    return f"{why} To push it, a person must `put` the status `done`."
+
+
+def conclude(tx: Tx, item: Item, errand: Ship, found: Finding, run: Run) -> None:
+    team = roster(tx, item.team_id)
+    kind, text = PostKind.NOTE, f"Pushed {errand.commit[:12]} as {item.branches}/trunk."
+    if not found.ok:
+        item.shipped = None
+        again = "any `put`" if _final_gates(team.charter) else "a person's `put` of `done`"
+        kind, text = PostKind.BLOCKER, f"The push failed; {again} tries it again. {found.text}"
+        if run.kind is not RunKind.CHORE:
+            holds.doom(run, RunStatus.FAILED, text)
+    posts.add(tx, team, item, state.DISPATCH, kind, text, state.DISPATCH)
+
+
+def _push(tx: Tx, team: Roster, item: Item, commit: str | None) -> None:
+    if commit and commit != item.shipped and (remote := _remote(team, item)):
         item.shipped, last = commit, tx.get(Run, item.run_id) if item.run_id else None
         within = last if last and last.status.is_open else None
         chores.start(tx, item, Ship(**chores.about(item, remote), commit=commit), None, within)
 
 
-def conclude(tx: Tx, item: Item, errand: Ship, found: Finding, run: Run) -> None:
-    kind, text = PostKind.NOTE, f"Pushed {errand.commit[:12]} as {item.branches}/trunk."
-    if not found.ok:
-        item.shipped = None
-        kind, text = PostKind.BLOCKER, f"The push failed; any `put` tries it again. {found.text}"
-        if run.kind is not RunKind.CHORE:
-            holds.doom(run, RunStatus.FAILED, text)
-    posts.add(tx, roster(tx, item.team_id), item, state.DISPATCH, kind, text, state.DISPATCH)
+def _remote(team: Roster, item: Item) -> Repository | None:
+    repository = casting.repository_of(team, item) if team.charter.repo else None
+    return repository if repository and repository.url else None
 
 
-def _due(team: Roster, item: Item, task: Task) -> str | None:
-    """With a gate before the last stage, what passed it. With none, the trunk once it is done."""
-    plan = team.charter
-    last = stages.end(plan) - 1
-    final = [gate for gate in plan.gates if stages.guarded_by(plan, gate) >= last]
-    done = task.status is TaskStatus.COMPLETED
+def _final_gates(plan: Staging) -> list[str]:
+    return [gate for gate in plan.gates if stages.guarded_by(plan, gate) >= stages.end(plan) - 1]
+
+
+def _approved(plan: Staging, item: Item, task: Task) -> str | None:
+    """What passed the gates before the last stage. With none, a done trunk that any gate passed."""
+    approvals = [gate for gate in item.decided if gate.state is GateState.APPROVED]
+    done, final = task.status is TaskStatus.COMPLETED, _final_gates(plan)
     if not final:
-        return item.head if done else None
-    arrived = done or (task.stage == plan.all_stages[-1] and not task.ended_at)
+        seen = {gate.commit for gate in approvals if gate.name in item.passed}
+        return item.head if done and item.head in seen else None
+    under_way = not task.ended_at and task.status is not TaskStatus.PAUSED
+    arrived = done or (under_way and task.stage == plan.all_stages[-1])
     if not arrived or not set(final) <= set(item.passed):
         return None
-    approvals = (g for g in item.decided[::-1] if g.name in final and g.state is GateState.APPROVED)
-    return next((gate.commit for gate in approvals), None)
+    return next((gate.commit for gate in approvals[::-1] if gate.name in final), None)

@@ -23,7 +23,9 @@ from rota_services.items import (
     merging,
     posts,
     putting,
+    shipping,
     state,
+    stops,
     views,
 )
 from rota_services.models.calls import Tool
@@ -85,6 +87,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str:
     if action == "post":
         _say(tx, team, turn, item, PostKind.NOTE, posts.checked(arguments.text))
         return "Posted."
+    stops.require_not_stopped(tx, item)
     if action in ("move", "done"):
         patch = (
             {"status": "done"}
@@ -92,7 +95,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str:
             else {"stage": arguments.stage, "status": "working"}
         )
         putting.apply(tx, team, item, patch, run)
-        return _shown(tx, item)
+        return "\n\n".join(filter(None, (_shown(tx, item), shipping.left_unpushed(tx, team, item))))
     if action == "gate":
         proposal = posts.checked(arguments.text)
         gates.require_none_pending(item)
