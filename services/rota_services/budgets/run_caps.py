@@ -19,14 +19,24 @@ def require_allowed(actor: Actor, team: Roster, usd: Decimal | None, tokens: int
         raise _takes_an_admin(team, f"{most.tokens:,} tokens")
 
 
-def like_earlier(actor: Actor, team: Roster, earlier: Run) -> Cap:
-    """What an admin allowed one run is not a member's to spend again."""
+def like_earlier(actor: Actor, team: Roster, earlier: Run, given: Cap | None = None) -> Cap:
+    """For each limit not given. What an admin allowed one run is not a member's to spend again."""
     usd, tokens = earlier.limit_usd if earlier.needs_prices else None, earlier.limit_tokens
     if not actor.may(Right.MANAGE, team.space_id):
         most = team.charter.budget
         usd = usd and min(usd, most.usd or usd)
         tokens = tokens and min(tokens, most.tokens or tokens)
-    return Cap(usd=usd, tokens=tokens)
+    given = given or Cap()
+    return Cap(usd=given.usd or usd, tokens=given.tokens or tokens)
+
+
+def keep_default_of(team: Roster, run: Run, earlier: Run) -> None:
+    """A person may have raised the default. It is no `Cap`, which needs every model priced.
+
+    In a team with stages that limit has also grown by what its seats spent, which is their item's.
+    """
+    if not (run.needs_prices or earlier.needs_prices or team.charter.is_staged):
+        run.limit_usd = earlier.limit_usd
 
 
 def _takes_an_admin(team: Roster, most: str) -> Forbidden:

@@ -126,7 +126,7 @@ def _check(actor: Actor, team: Roster, session: Session, step: Step, change: Cha
 
 
 def _start(tx: Tx, actor: Actor, team: Roster, old: Run, fork: Fork, budget: Cap | None) -> Run:
-    budget = budget or run_caps.like_earlier(actor, team, old)
+    budget = run_caps.like_earlier(actor, team, old, budget)
     run_caps.require_allowed(actor, team, budget.usd, budget.tokens)
     needs_prices = bool(budget.usd or team.charter.budget.usd)
     check_models(tx, team, needs_prices=needs_prices)
@@ -157,6 +157,7 @@ def _start(tx: Tx, actor: Actor, team: Roster, old: Run, fork: Fork, budget: Cap
         labels=old.labels,
         output_schema=old.output_schema,
     )
+    run_caps.keep_default_of(team, run, old)
     run.turn_limit = max(run.turn_limit, old.turn_limit)
     label_like(tx, run, old)
     for file in tx.read(_GIVEN, thread_id=old.thread_id, run_id=old.id):

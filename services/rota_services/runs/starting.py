@@ -165,6 +165,7 @@ def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
         labels=earlier.labels,
         output_schema=earlier.output_schema,
     )
+    run_caps.keep_default_of(team, run, earlier)
     label_like(tx, run, earlier)
     lead = inbox.thread_session(tx, run, team.lead.agent_id)
     inbox.deliver(tx, lead, run, prompts.rework("a person", note), opens_job=True)
