@@ -12,9 +12,8 @@ from rota_services.actors import Right
 from rota_services.bus.connect import channel
 from rota_services.bus.subscriber import Subscriber
 from rota_services.db.schema.guests import InviteScope
+from rota_services.guests import scopes
 from rota_services.guests.frames import LocalNews
-
-_SAY_NOTHING_OF_WORK = ("team:updated", "team:presence")
 
 
 class _Channelled(Struct):
@@ -26,14 +25,13 @@ _decode_news = msgspec.json.Decoder(LocalNews).decode
 
 
 class Onlooker:
-    """A visitor's socket. Under a narrow scope it hears only that there is something to read."""
+    """A visitor's socket, which gets only the channels that its scope hears."""
 
     def __init__(self, connection: Connection, scope: InviteScope) -> None:
         self._connection, self._scope = connection, scope
 
     def push(self, text: str) -> None:
-        name = _decode_channel(text).channel
-        if name.startswith("team:") if self._scope.sees_all else name in _SAY_NOTHING_OF_WORK:
+        if scopes.hears(self._scope, _decode_channel(text).channel):
             self._connection.push(text)
 
 

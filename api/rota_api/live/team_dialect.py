@@ -72,8 +72,8 @@ class TeamDialect:
                 self._stop_overhearing(*self._at_hosts)
 
     def hear(self, event: Event) -> None:
-        if visit := self._connection.actor and self._connection.actor.visit:
-            if event.team_id != visit.team_id:
+        if (actor := self._connection.actor) and actor.visit:
+            if not permits.keeps_to_its_team(actor, event.team_id):
                 return
             if event.type == "team.changed":  # Its invite may have been revoked.
                 gevent.spawn(self._check_token)

@@ -23,6 +23,11 @@ INVITE = Permit(Right.ADMINISTER, must_have_joined=True)
 LEAVE = Permit(Right.MANAGE, must_have_joined=True)
 
 
+def keeps_to_its_team(actor: Actor, team_id: str | None) -> bool:
+    """A visitor's rights are in a space, yet hold for one team only. Any other actor passes."""
+    return actor.visit is None or actor.visit.team_id == team_id
+
+
 def let_in(actor: Actor, permit: Permit | None, team_id: str | None = None) -> Actor:
     """A visitor with the right for one request, which must itself go by the visitor's scope.
 
@@ -33,7 +38,7 @@ def let_in(actor: Actor, permit: Permit | None, team_id: str | None = None) -> A
     assert actor.home
     if (
         permit is None
-        or (team_id and team_id != visit.team_id)
+        or (team_id and not keeps_to_its_team(actor, team_id))
         or (permit.must_have_joined and not visit.guest_id)
         or (permit.right is Right.WORK and visit.scope.visibility is Visibility.READONLY)
     ):

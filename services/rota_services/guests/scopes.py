@@ -8,6 +8,8 @@ from rota_services.errors import Forbidden
 from rota_services.guests.frames import PLACE
 from rota_services.teams.roster import Roster, Seat
 
+_SAY_NOTHING_OF_WORK = ("team:updated", "team:presence")
+
 
 class Sight(NamedTuple):
     scope: InviteScope = InviteScope()
@@ -34,6 +36,11 @@ class Sight(NamedTuple):
 
     def _owns_any(self, agent_ids: tuple[str | None, ...]) -> bool:
         return not self.own.isdisjoint(agent_ids)
+
+
+def hears(scope: InviteScope, channel: str) -> bool:
+    """Under a narrow scope, a visitor hears only that there is something to read."""
+    return channel.startswith("team:") if scope.sees_all else channel in _SAY_NOTHING_OF_WORK
 
 
 def guest_of(seat: Seat) -> str | None:
