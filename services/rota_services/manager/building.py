@@ -183,7 +183,7 @@ def _locked(tx: Tx, actor: Actor, reference: str) -> Roster:
     team = lock_team(tx, actor, reference, Right.MANAGE)
     team.require_active()
     for seat in team.seats.values():
-        if not seat.added_by and not fits_a_team_file(seat.name):
+        if seat.is_written and not fits_a_team_file(seat.name):
             raise Invalid(
                 f"The Manager cannot edit the team {team.name}: it edits a team as a team file, "
                 f"where a member cannot be named {quoted(seat.name)}. A person can change the "
@@ -213,8 +213,9 @@ def _apply(tx: Tx, actor: Actor, team: Roster, spec: TeamSpec, summary: str) -> 
 
 def _written(keys: dict[str, Any], team: Roster, name: str) -> dict[str, Any]:
     seat = find_seat(team, name)
-    if seat.added_by:
-        raise Invalid(f"The team took {seat.name} on itself, so it can only be removed.")
+    if not seat.is_written:
+        how = "A guest brought" if seat.profile.guest else "The team itself took on"
+        raise Invalid(f"{how} {seat.name}, so it can only be removed.")
     members: list[dict[str, Any]] = keys["members"]
     return next(member for member in members if member["name"] == seat.name)
 

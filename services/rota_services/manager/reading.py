@@ -75,6 +75,8 @@ def show_team(tx: Tx, actor: Actor, args: OfTeam) -> str:
     team = finding.find_team(tx, actor, args.team)
     hired = ", ".join(seat.name for seat in team.seats.values() if seat.added_by)
     notes = f"# Also taken on by the team itself: {hired}\n" if hired else ""
+    brought = ", ".join(seat.name for seat in team.seats.values() if seat.profile.guest)
+    notes += f"# Also brought by guests: {brought}\n" if brought else ""
     return f"# revision: {team.revision}\n{notes}{_as_file(spec_of(tx, team))}"
 
 

@@ -127,6 +127,7 @@ def _apply(
     duties = {seat.agent_id: seat.duty for seat in seats}  # A private agent's is not in the file.
     for position, member in enumerate(spec.members):
         edges = member.delegates_to
+        kept = _edges_to_guests(before, agents[member.name].id)
         editing.put_member(
             tx,
             team,
@@ -135,7 +136,7 @@ def _apply(
             role=member.role,
             duty=member.instructions if member.agent else duties.get(agents[member.name].id, ""),
             position=position,
-            delegates_to=None if edges is None else tuple(agents[name].id for name in edges),
+            delegates_to=None if edges is None else (*(agents[n].id for n in edges), *kept),
             asks=member.asks,
             stages=None if member.stages is None else tuple(member.stages),
             about=member.about,
@@ -156,6 +157,14 @@ def _apply(
     saving.match_file(tx, actor, saved, old.triggers if old else [])
     match_notify(tx, saved, old.notify if old else [])
     return Applied(saved, action, changes)
+
+
+def _edges_to_guests(team: Roster | None, agent_id: str) -> list[str]:
+    """No file can name a guest's member, so leaving one out does not cut it off."""
+    if team is None or (seat := team.seats.get(agent_id)) is None:
+        return []
+    others = (team.seats.get(key) for key in seat.delegates_to or ())
+    return [other.agent_id for other in others if other and other.profile.guest]
 
 
 def _self_priced(before: Roster | None, spec: TeamSpec, *, vouched: bool) -> tuple[str, ...]:
