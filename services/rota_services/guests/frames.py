@@ -72,6 +72,7 @@ class Outcome(Frame):
     error: Line | None = None
     used_up: bool = False  # It needs another allowance to go on.
     began: bool = True
+    by_owner: bool = False  # Its owner stopped it, so it must not be tried again.
 
 
 class Welcome(Frame):

@@ -124,10 +124,13 @@ def finish(tx: Tx, guest_id: str, thread_id: str, frame: frames.Outcome) -> Orde
         return None
     frame = _chargeable(turn, frame)
     result: Reply | Failure = Reply(storable(frame.text))
-    if (_is_over(turn, frame) and frame.error) or frame.used_up:
+    error = " ".join(storable(frame.error or "").split())
+    if frame.by_owner:  # Of all faults, only this one fails a task with no further attempt.
+        result = Failure(Fault.SETUP, f"{turn.member}'s owner stopped it. {error}".strip())
+    elif (_is_over(turn, frame) and frame.error) or frame.used_up:
         result = Reply(finish=Finish.CUT_OFF)
     elif frame.error:
-        result = Failure(Fault.TRANSIENT, " ".join(storable(frame.error).split()))
+        result = Failure(Fault.TRANSIENT, error)
     outcome = Outcome(result, frame.usage, accepted=frame.began, usd=frame.usd)
     move = claims.record_call(tx, _claim(guest_id, turn), turn.call.step, outcome)
     return _work(tx, turn, move)

@@ -28,6 +28,7 @@ from rota_services.views import run_usage
 _OF_TEAM = matching(Assignment, ("joined_id",), ())
 _LONGEST_GOAL = 200
 _MOST_AT_ONCE = 500
+_STOPPED_BY_HOST = "The team's host stopped it."
 _LENDABLE = TEAM_TOOLS.keys() - {"ask_user"}  # So none can pass for one of the owner's.
 
 Report = frames.Progress | frames.Call | frames.Outcome
@@ -83,8 +84,15 @@ def standing(tx: Tx, joined_id: str, key: str) -> tuple[list[Report], dict[str, 
         error = None if run.status is RunStatus.COMPLETED else (run.error or "Stopped.")[:600]
         if len(text := run.result or "") > frames.LONGEST_TEXT:
             text, error = "", f"Its answer has over {frames.LONGEST_TEXT:,} characters."
+        by_owner = run.status is RunStatus.CANCELLED and run.error != _STOPPED_BY_HOST
         outcome = frames.Outcome(
-            key=key, usage=run.usage, usd=usd, text=text, error=error, used_up=used_up
+            key=key,
+            usage=run.usage,
+            usd=usd,
+            text=text,
+            error=error,
+            used_up=used_up,
+            by_owner=by_owner,
         )
         return [outcome], {}
     waiting = "It waits for its owner." if asking.open_decisions(tx, run) else run.stalled
@@ -116,7 +124,7 @@ def stop(tx: Tx, joined_id: str, key: str) -> bool:
     """False if it has no such work."""
     runs = _locked_run(tx, joined_id, key)
     for run in runs:
-        ending.abort(tx, run, RunStatus.CANCELLED, "The team's host stopped it.")
+        ending.abort(tx, run, RunStatus.CANCELLED, _STOPPED_BY_HOST)
     return bool(runs)
 
 
