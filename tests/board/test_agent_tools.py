@@ -126,6 +126,23 @@ def test_the_lead_cannot_call_off_work_that_it_assigned_and_a_person_reviews(boa
     assert "only a person" in said_by(model, "lead")[-1].last
 
 
+@pytest.mark.parametrize(
+    ("status", "action"), [("paused", "resume"), ("paused", "skip"), ("cancelled", "assign")]
+)
+def test_the_lead_cannot_lift_a_persons_stop(board, client, model, status, action):
+    task = board.of("lead", "a").add("Sum it", None)
+    if status == "paused":
+        client.board.pause(task)
+    else:
+        board.rpc("update_task", task_id=task, status=status)
+    listing = UseTools(("board", {"action": "list"}))
+    model.script = steps(listing, on_board(action, member="a"), Say("Oh"))
+    board.say("Tidy up")
+
+    assert board.settle() == {"Sum it": status}
+    assert "Only a person can resume it" in model.calls[-1].last
+
+
 def test_a_plans_task_can_be_reviewed_by_the_lead(client, model):
     model.script = by_member(lead=steps(on_board("approve"), Say("the report")))
     plan = [{"key": "x", "owner": "a", "brief": "x", "review": "lead", "criteria": "Be exact"}]

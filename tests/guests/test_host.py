@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from rota import Client
+from rota import Client, RotaError
 from rota.testing import Say, UseTools, delegate, eventually
 from rota_api.app import ENDPOINTS
 from rota_api.guests.sharing import PERMITS
@@ -262,3 +262,10 @@ def test_a_report_that_comes_days_after_a_cancel_corrects_that_days_usage(stack,
     assert used["input_tokens"] == client.get_run(run.id).usage.input_tokens
     assert stack.sql("SELECT sum(usd) FROM usage_days") == [(0.25,)]
     assert stack.sql("SELECT spent_usd FROM budgets WHERE period IS NOT NULL") == [(3,)]
+
+
+def test_a_team_file_cannot_take_over_a_guests_member(stack, client):
+    team = client.apply("name: shared\nmembers: [{name: lead}]")
+    admit(stack.url, client.guests.invite(team.id), TOKEN, "bo")
+    with pytest.raises(RotaError, match="A guest has brought a member named bo"):
+        client.apply("name: shared\nmembers: [{name: lead}, {name: Bo}]")

@@ -26,6 +26,7 @@ from rota_services.items import (
     posts,
     stages,
     state,
+    stops,
     views,
     waiting,
     wording,
@@ -70,6 +71,8 @@ def dispatch(tx: Tx, actor: Actor, arguments: Order) -> dict[str, Any] | NotYet:
     team = finding.team_for(tx, actor, arguments.team, Right.WORK)
     finding.require_lead(team, actor, None)
     team, item = finding.lock_item(tx, team, arguments.item)
+    if actor.seat:
+        stops.require_not_stopped(tx, item)
     plan = planned(tx, team, item, arguments, views.owners_of(item))
     if arguments.dry_run:
         return _rehearse(tx, team, item, plan)

@@ -8,8 +8,9 @@ from rota_services.db.schema.items import Item, Repository
 from rota_services.db.schema.work import Run, Thread
 from rota_services.db.tx import Tx
 from rota_services.engine import inbox
-from rota_services.items import money, readiness, state, stops, views, wording
+from rota_services.items import money, readiness, state, views, wording
 from rota_services.teams.roster import Roster
+from rota_services.text import shortened
 
 _WORDS_IN_KEY, _LONGEST_TITLE = 4, 120
 
@@ -29,7 +30,7 @@ def take_up(tx: Tx, team: Roster, run: Run) -> str:
         team,
         run.thread_id,
         "-".join([*words, run.id[:6]]),
-        title=title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1]}…",
+        title=shortened(title, _LONGEST_TITLE),
         brief=run.goal,
         usd=None if team.charter.budget.per_item else run.limit_usd,
         repository=Repository(run.folder, machine=run.machine) if run.folder else None,
@@ -55,7 +56,7 @@ def wake(
         else state.run_for(tx, item, within.id if within else None)
     )
     session = inbox.thread_session(tx, run, team.lead.agent_id)
-    if stops.is_stopped(task):
+    if task.stopped_by_person:
         inbox.deliver(tx, session, run, news, wakes=False)
         for note in inbox.unread(tx, session, run):
             if not note.wakes:  # This run may end before the pause does, so any run may read it.

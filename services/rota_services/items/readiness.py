@@ -13,7 +13,7 @@ from rota_services.db.schema.work import Run, RunStatus
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, turns
 from rota_services.engine.moves import CheckReady, Finding
-from rota_services.items import casting, chores, state, stops, views
+from rota_services.items import casting, chores, state, views
 from rota_services.teams.roster import Roster, roster
 
 
@@ -41,7 +41,7 @@ def check(tx: Tx, team: Roster, item: Item, run: Run) -> None:
 def conclude(tx: Tx, item: Item, finding: Finding, run: Run) -> None:
     team = roster(tx, item.team_id)
     if not finding.ok:
-        if not stops.is_stopped(tx.get(Task, item.id)):
+        if not tx.get(Task, item.id).stopped_by_person:
             state.set_status(tx, item, views.Status.BLOCKED)
         ending.abort(tx, run, RunStatus.FAILED, finding.text)
     elif not team.charter.tasks:  # A plan wakes the lead when it ends.

@@ -112,6 +112,7 @@ def update_task(
     if status and status is not task.status:
         control.set_status(tx, task, status, result if status in board.BROKEN else None)
         task.result = task.result if result is None else result
+        task.stopped_by_person |= status is TaskStatus.CANCELLED
     elif revised and task.status is TaskStatus.WAITING_REVIEW:
         reviews.withdraw(tx, task)  # A reviewer must see the text that they approve.
         reviews.request(tx, task)
@@ -132,9 +133,15 @@ def _by_hand(change: Callable[[Tx, Task], None], right: Right) -> Callable[[Tx, 
     return action
 
 
-pause_task = _by_hand(control.pause, Right.WORK)
 resume_task = _by_hand(control.resume, Right.WORK)
 retry_task = _by_hand(control.retry, Right.WORK)
+
+
+def pause_task(tx: Tx, actor: Actor, task_id: str) -> Task:
+    task = _locked(tx, actor, task_id, Right.WORK)
+    control.pause(tx, task)
+    task.stopped_by_person = True  # Also if its lead had paused it first.
+    return task
 
 
 def skip_task(tx: Tx, actor: Actor, task_id: str) -> Task:

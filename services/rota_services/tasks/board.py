@@ -10,7 +10,7 @@ from rota_services.db.schema.work import Run, RunKind, RunStatus, Thread
 from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
 from rota_services.engine import inbox, journal, prompts
-from rota_services.errors import Invalid
+from rota_services.errors import Conflict, Invalid
 from rota_services.events import emit_in
 from rota_services.forks import pairing
 from rota_services.items import closing
@@ -162,6 +162,7 @@ def move(tx: Tx, task: Task, status: TaskStatus, error: str | None = None) -> No
     broken = (status in BROKEN) - (task.status in BROKEN)
     ended = status in MET or status in BROKEN
     task.status, task.error, task.ended_at = status, error, tx.now if ended else None
+    task.stopped_by_person = False
     if status is TaskStatus.IN_PROGRESS:
         task.started_at = tx.now
     summary = (task.result or "")[:500] if status is TaskStatus.COMPLETED else ""
@@ -180,6 +181,14 @@ def move(tx: Tx, task: Task, status: TaskStatus, error: str | None = None) -> No
         closing.begin(tx, task)
     if ended:
         release(tx, task)
+
+
+def require_not_stopped(task: Task, name: str) -> None:
+    """Of a member that would move the task on."""
+    if task.stopped_by_person:
+        raise Conflict(
+            f"A person has stopped {name}: it is {task.status}. Only a person can resume it."
+        )
 
 
 def dependants(tx: Tx, task: Task) -> list[Task]:

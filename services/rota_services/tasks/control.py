@@ -10,7 +10,7 @@ from rota_services.db.schema.work import Message, MessageKind, Run
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, prompts
 from rota_services.errors import Invalid
-from rota_services.items import by_hand, stops
+from rota_services.items import by_hand
 from rota_services.tasks import board
 from rota_services.teams.roster import Seat
 
@@ -45,8 +45,6 @@ def pause(tx: Tx, task: Task) -> None:
     if task.status not in (TaskStatus.PENDING, TaskStatus.PAUSED):
         raise Invalid(f"Only a task that has not started can be paused; this is {task.status}.")
     set_status(tx, task, TaskStatus.PAUSED)
-    if task.stage:  # Also if its lead had paused it first.
-        stops.mark(task)
 
 
 def resume(tx: Tx, task: Task) -> None:

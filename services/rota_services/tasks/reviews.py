@@ -23,6 +23,7 @@ APPROVE, REWORK, REJECT = "approve", "rework", "reject"
 
 
 def require_members_may_steer(task: Task, *, skips: bool = False) -> None:
+    board.require_not_stopped(task, f"task #{task.serial}")
     if task.terms.review is Reviewer.USER and (skips or task.attempts):
         raise Forbidden("A person reviews this task, so only a person may steer it now.")
 

@@ -187,6 +187,8 @@ def _agent_for(
             host_access.check_return(actor, agent)
         return agent
     seat = before.named(member.name) if before else None
+    if seat and seat.profile.guest:
+        raise Conflict(f"A guest has brought a member named {seat.name}. Choose another name.")
     agent_id = seat.agent_id if seat and seat.private else new_id()
     profile = msgspec.convert(_own_profile(member), Profile)
     return editing.put_agent(tx, team.space_id, agent_id, member.name, profile, team.id)

@@ -209,7 +209,7 @@ def _restore_task(tx: Tx, team: Roster, task: Task, was: Task, diff: Diff) -> No
         task.metadata, task.terms, task.result = was.metadata, was.terms, was.result
         task.failures = 0
         control.set_status(tx, task, _resting_status(was), was.error)
-        task.result = was.result
+        task.result, task.stopped_by_person = was.result, was.stopped_by_person
         if was.status is TaskStatus.WAITING_REVIEW and task.attempts == was.attempts:
             reviews.request(tx, task)
         else:
@@ -225,5 +225,6 @@ def _recreate(tx: Tx, team: Roster, was: Task) -> Task:
         team.seats.get(was.owner_id or "", was.owner_id),
         status=_resting_status(was),
         ended_at=was.ended_at,
+        stopped_by_person=was.stopped_by_person,
         **{name: getattr(was, name) for name in kept},
     )

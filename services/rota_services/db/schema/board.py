@@ -95,6 +95,7 @@ class Task(Row, kw_only=True):
     session_id: Id | None = None  # Set once it has been handed to its owner.
     budget_ids: tuple[Id, ...] = ()  # Its own and its ancestors'.
     status: TaskStatus = TaskStatus.PENDING
+    stopped_by_person: bool = False  # So no member may change that status.
     has_dependants: bool = False
     unmet: int = 0  # Dependencies that are neither completed nor skipped.
     broken: int = 0  # Those of them that failed or were cancelled.

@@ -1006,6 +1006,7 @@ def upgrade() -> None:
         sa.Column("session_id", sa.Uuid()),
         sa.Column("budget_ids", sa.JSON(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("stopped_by_person", sa.Boolean(), nullable=False),
         sa.Column("has_dependants", sa.Boolean(), nullable=False),
         sa.Column("unmet", sa.BigInteger(), nullable=False),
         sa.Column("broken", sa.BigInteger(), nullable=False),
