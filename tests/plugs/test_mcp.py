@@ -10,7 +10,8 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from rota.testing import Hold, Say, UseTools
-from tests.files.support import report, write
+from rota_services.files.contents import PART
+from tests.files.support import report, team_with_files, write
 from tests.support.http import opened
 from tests.support.teams import apply, by_member, first_then
 
@@ -74,6 +75,25 @@ def test_an_assistant_runs_a_team_and_a_person_decides(stack, client, model, mod
             assert (first["text"] + rest["text"], rest["next_offset"]) == (PAGES, None)
 
     asyncio.run(converse())
+
+
+def test_a_late_page_of_an_artifact_is_read_without_the_parts_before_it(
+    stack, client, model, tmp_path
+):
+    text, offset = "".join(f"{n:07}\n" for n in range(300_000)), 2 * PART - 1000
+    (tmp_path / "long.txt").write_text(text)
+    model.script = lambda call: UseTools(report("long.txt"))
+    run = client.wait(client.start(team_with_files(client, tmp_path), "Go").id)
+    reading = {"run_id": run.id, "artifact_id": client.artifacts(run.id)[0].id, "offset": offset}
+
+    async def read():
+        async with connected(stack, stack.token) as assistant:
+            return await use(assistant, "read_artifact", **reading)
+
+    assert stack.sql("UPDATE content_parts SET number = 99 WHERE number = 0 RETURNING 1")
+    page = asyncio.run(read())
+    stack.sql("UPDATE content_parts SET number = 0 WHERE number = 99")
+    assert page["next_offset"] > 2 * PART and page["text"] == text[offset : page["next_offset"]]
 
 
 def test_an_assistant_cancels_and_is_told_what_it_got_wrong(stack, client, model):

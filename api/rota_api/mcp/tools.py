@@ -142,9 +142,9 @@ def read_artifact(actor: Actor, asked: Read) -> Json:
     database = backend().database
     artifact = database.do(files.get_artifact, actor, asked.run_id, asked.artifact_id)
     name = name_of(artifact)
-    page, skip = b"", asked.offset
-    for part in parts(database, artifact):
-        page, skip = page + part[skip:], max(0, skip - len(part))
+    page = b""
+    for part in parts(database, artifact, asked.offset):
+        page += part
         if len(page) > _PAGE_BYTES:
             break
     is_last = len(page) <= _PAGE_BYTES

@@ -20,8 +20,8 @@ def content_of(artifact: Artifact) -> Stored:
     return Stored(artifact.id, len(data), hashlib.sha256(data).hexdigest(), kinds.MARKDOWN)
 
 
-def parts(database: Database, artifact: Artifact) -> Iterable[bytes]:
+def parts(database: Database, artifact: Artifact, start: int = 0) -> Iterable[bytes]:
     """Read them outside a transaction: they may be in S3."""
     if artifact.content:
-        return contents.parts(database, artifact.content)
-    return [artifact.text.encode()]
+        return contents.parts(database, artifact.content, start)
+    return [artifact.text.encode()[start:]]

@@ -59,11 +59,11 @@ def save_with(tx: Tx, thread_id: str, data: bytes, media_type: str) -> Stored:
     return stored
 
 
-def parts(database: Database, stored: Stored) -> Iterator[bytes]:
+def parts(database: Database, stored: Stored, start: int = 0) -> Iterator[bytes]:
     """For something that the caller has been shown to see."""
-    for number in range(-(-stored.size // PART)):
+    for number in range(start // PART, -(-stored.size // PART)):
         data, object_id = database.do(_read, stored.id, number)
-        yield bucket.get(object_id) if object_id else data
+        yield (bucket.get(object_id) if object_id else data)[max(0, start - number * PART) :]
 
 
 def _upload(database: Database, thread_id: str, content_id: str, number: int, data: bytes) -> bool:
