@@ -3,15 +3,17 @@
 import re
 import subprocess
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import urllib3
 
 from bench import rig
 from rota.testing.cluster import Cluster, Env
+from tests.console.support import csrf_in
 from tests.support import rpc
 
 INTERFACES = ("REST", "RPC", "client", "command", "console")
@@ -25,6 +27,11 @@ class Use:
     interface: str
     name: str
     make: Callable[[], object]
+
+
+def afresh(use: Callable[[], Use]) -> Use:
+    """For a call that needs something new each time, such as a name or an empty folder."""
+    return replace(use(), make=lambda: use().make())
 
 
 class Interfaces:
@@ -71,8 +78,20 @@ class Interfaces:
         return Use("command", _without_ids(" ".join(("rota", *shown))), make)
 
     def page(self, path: str) -> Use:
-        cookie = self._cookie
-        return Use("console", _without_ids(path), lambda: self._send("GET", path, Cookie=cookie))
+        headers = {"Cookie": self._cookie}
+        return Use("console", _without_ids(path), lambda: self._send("GET", path, headers))
+
+    def form(self, path: str, /, **fields: object) -> Use:
+        """Gives the answer that the console's script would follow."""
+        proof = {"Cookie": self._cookie, "Rota-CSRF": self._csrf}
+        headers = proof | {"Content-Type": "application/x-www-form-urlencoded"}
+        body = urlencode(fields, doseq=True)
+        name = _without_ids(f"POST {path}")
+        return Use("console", name, lambda: self._send("POST", path, headers, body=body).json())
+
+    @cached_property
+    def _csrf(self) -> str:
+        return csrf_in(self.page("/inbox").make().data.decode())
 
     @cached_property
     def _cookie(self) -> str:
@@ -80,12 +99,14 @@ class Interfaces:
         return self._web.request("GET", link).headers["Set-Cookie"].partition(";")[0]
 
     def _with_token(self, method: str, path: str, body: object) -> urllib3.BaseHTTPResponse:
-        return self._send(method, path, body, Authorization=f"Bearer {self._cluster.token}")
+        return self._send(
+            method, path, {"Authorization": f"Bearer {self._cluster.token}"}, json=body
+        )
 
     def _send(
-        self, method: str, path: str, body: Any = None, **headers: str
+        self, method: str, path: str, headers: dict[str, str], **content: Any
     ) -> urllib3.BaseHTTPResponse:
-        reply = self._web.request(method, self._cluster.url + path, json=body, headers=headers)
+        reply = self._web.request(method, self._cluster.url + path, headers=headers, **content)
         if reply.status != 200:
             raise rig.Failed(f"{method} {path} gave {reply.status}: {reply.data[:200]!r}")
         return reply

@@ -1,28 +1,45 @@
 """What a job is, and what it is done on."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
+
+import psutil
 
 from bench import rig
 from bench.scale.interfaces import Interfaces, Use
 from rota.records import Run
-from rota.testing import Cluster, ModelServer, ScriptedRota, tidying
+from rota.testing import Cluster, ModelServer, ScriptedRota, UseTools, tidying
+from rota.testing.cluster import Env
+from tests.keeping.seaweed import Seaweed
+from tests.tools.support import results
+from tests.web.site import Site
 
 SENTENCE = "Prices held steady in every region but the north. "  # About 12 tokens.
 REPLY = SENTENCE * 20
+_READERS = {"rota_services.files.converter", "rota_workers.tools.web.readable"}
 
 # Called once the job's own figures are taken, so that getting ready is no part of them.
 Uses = Callable[[Interfaces], list[Use]]
 
 
+ToolCall = tuple[str, dict[str, Any]]
+
+
 class Stage(ScriptedRota):
-    def __init__(self, servers: ExitStack) -> None:
+    def __init__(self, servers: ExitStack, settings: Env | None = None) -> None:
         self._servers, self.installations = servers, list[Cluster]()
         self.model = servers.enter_context(ModelServer())
+        self.site = servers.enter_context(Site())  # Its pages, and its search service.
+        self._settings = {
+            **self.model.env,
+            "ROTA_WEB__SEARXNG_URL": self.site.url,
+            **(settings or {}),
+        }
         super().__init__(self._install(), self.model)
 
     @cached_property
@@ -30,13 +47,56 @@ class Stage(ScriptedRota):
         """A second installation, which can be a guest of the first."""
         return self._install()
 
+    @cached_property
+    def with_bucket(self) -> "Stage":
+        """Another, whose files are in S3."""
+        store = Seaweed(self.new_folder() / "seaweed")
+        self._servers.callback(store.kill)
+        store.start()
+        other = Stage(self._servers, store.env)
+        self.installations += other.installations
+        return other
+
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._workplace))
+
+    def folder_of(self, name: str) -> Path:
+        """The same each time, so that a job finds what was prepared for it."""
+        return self._workplace / name
 
     def finish(self, run: Run) -> Run:
         if (run := self.client.wait(run.id)).status != "completed":
             raise rig.Failed(f"the run is {run.status}: {run.error}")
         return run
+
+    def call_tools(self, team: str, calls: Iterable[ToolCall], gives: str, **order: Any) -> Run:
+        """The lead makes one call a reply, and each result must have `gives` in it."""
+        self.script(lead=[*map(UseTools, calls), REPLY])
+        run = self.finish(self.client.start(team, "Go on.", **order))
+        self.check_results(gives)
+        return run
+
+    def check_results(self, gives: str) -> None:
+        """A tool that fails is quick, and its run still completes."""
+        found = results(self.model)
+        if wrong := [text for text in found or ["nothing"] if gives not in text]:
+            raise rig.Failed(f"a tool gave {wrong[0][:500]!r}, without {gives!r}")
+
+    def finishing(self, form: Use) -> Use:
+        """A form that leads to a new run's page, and the wait for that run."""
+
+        def make() -> Run:
+            return self.finish(self.client.get_run(form.make()["to"].rpartition("/")[2]))
+
+        return replace(form, make=make)
+
+    def end_readers(self) -> None:
+        """The processes that wait for a further page or document."""
+        roles = rig.family(*(role.pid for role in (*self.cluster.apis, *self.cluster.workers)))
+        readers = [process for process in roles if not _READERS.isdisjoint(process.cmdline())]
+        for reader in readers:
+            reader.kill()
+        psutil.wait_procs(readers)
 
     def clear(self) -> None:
         """Lists of a whole space would otherwise hold what earlier jobs left."""
@@ -50,7 +110,7 @@ class Stage(ScriptedRota):
 
     def _install(self) -> Cluster:
         folder = self._servers.enter_context(rig.scratch_folder())
-        self.installations.append(self._servers.enter_context(Cluster(folder, self.model.env)))
+        self.installations.append(self._servers.enter_context(Cluster(folder, self._settings)))
         return self.installations[-1]
 
 
@@ -62,3 +122,13 @@ class Job:
     prepare: Callable[[Stage, int], None] | None = None  # Untimed.
     # Its calls rightly read all that is stored, so a full database is another job for them.
     reads_everything: bool = False
+
+    @classmethod
+    def with_reader(cls, title: str, usual: int, do: Callable[[Stage, int], Uses]) -> Self:
+        """Each sample gets a reader that has started, and holds no memory from earlier work."""
+
+        def prepare(stage: Stage, size: int) -> None:
+            stage.end_readers()
+            do(stage, 1)
+
+        return cls(title, usual, do, prepare)

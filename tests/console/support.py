@@ -24,6 +24,10 @@ def notices(page):
     return page.locator("#notices")
 
 
+def csrf_in(html):
+    return re.search(r'data-csrf="(\w+)"', html)[1]
+
+
 class Plain(requests.Session):
     """Keeps the cookies, and sends forms as the console's script does."""
 
@@ -35,7 +39,7 @@ class Plain(requests.Session):
         return super().request(method, self.url + path, timeout=30, **more)
 
     def csrf(self):
-        return re.search(r'data-csrf="(\w+)"', self.get("/sign-in").text)[1]
+        return csrf_in(self.get("/sign-in").text)
 
     def submit(self, path, **fields):
         return self.post(path, data=fields, headers={"Rota-CSRF": self.csrf()})

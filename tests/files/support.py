@@ -52,8 +52,9 @@ def seen(image):
     return opened.size, opened.getpixel((0, 0))
 
 
-def pdf(text):
-    stream = f"BT /F1 12 Tf 72 720 Td ({text}) Tj ET"
+def pdf(*lines):
+    shown = " 0 -14 Td ".join(f"({line}) Tj" for line in lines)
+    stream = f"BT /F1 12 Tf 72 720 Td {shown} ET"
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",

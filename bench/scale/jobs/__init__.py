@@ -3,21 +3,32 @@
 from bench.scale.jobs import (
     access,
     board,
+    checks,
+    coding,
     decisions,
+    documents,
     files,
+    folders,
     guests,
     history,
     items,
+    live,
+    manager,
+    models,
     notes,
     notices,
+    repositories,
     runs,
     talk,
     teams,
+    tool_servers,
     triggers,
+    web,
 )
 
 _FAMILIES = (
-    *(runs, history, talk, board, decisions, items, files),
-    *(notes, triggers, notices, guests, teams, access),
+    *(runs, models, live, history, talk, manager, board, decisions, items, repositories),
+    *(folders, coding, tool_servers, web, documents, files),
+    *(notes, triggers, checks, notices, guests, teams, access),
 )
 JOBS = {name: job for family in _FAMILIES for name, job in family.JOBS.items()}

@@ -24,6 +24,8 @@ def people(stage: Stage, count: int) -> Uses:
         *(via.command(noun, "list") for noun in ("people", "tokens", "roles")),
         via.command("audit"),
         *(via.page(f"/settings{tab}") for tab in ("", "/people", "/audit")),
+        via.form("/settings/tokens", name="laptop"),
+        via.form("/settings/roles", holder="person-0@example.com", role="member"),
     ]
 
 
@@ -50,6 +52,8 @@ def providers(stage: Stage, count: int) -> Uses:
         via.client(policy.re_encrypt_secrets),
         via.command("providers", "list"),
         via.page("/settings/providers"),
+        via.form("/settings/providers", name="house0", base_url=stage.model.url, api_key="new"),
+        via.form("/settings/default-model"),
     ]
 
 

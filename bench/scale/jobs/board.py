@@ -35,6 +35,9 @@ def canvas(stage: Stage, tasks: int) -> Uses:
             via.command("canvas", "export", team),
             via.command("canvas", "import", team, file, "--dry-run"),
             *(via.page(f"/teams/{team}/{tab}") for tab in ("board", "plan", "snapshots")),
+            via.form(f"/teams/{team}/tasks", subject="One more"),
+            via.form(f"/teams/{team}/snapshots"),
+            *(via.form(f"/snapshots/{snapshot}/{verb}") for verb in ("compare", "restore")),
         ]
 
     return uses
@@ -50,6 +53,8 @@ def comments(stage: Stage, count: int) -> Uses:
         via.rpc("teams.task.trace", task_id=task),
         via.client(board.trace, task),
         via.page(f"/teams/{team}/board?task={task}"),
+        via.form(f"/tasks/{task}/comments", text=REPLY),
+        via.form(f"/tasks/{task}/owner"),
     ]
 
 

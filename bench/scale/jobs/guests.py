@@ -24,6 +24,7 @@ def guests(stage: Stage, count: int) -> Uses:
         via.client(client.guests.presence, team),
         via.command("guests", "list"),
         via.page(f"/teams/{team}/guests"),
+        via.form(f"/teams/{team}/invites"),
     ]
 
 

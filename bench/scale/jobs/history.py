@@ -34,6 +34,10 @@ def runs(stage: Stage, count: int) -> Uses:
         via.command("budget", "--team", team),
         via.page(f"/teams/{team}/runs"),
         via.page(f"/spend?team={team}"),
+        via.page("/spend.csv"),
+        via.form(f"/teams/{team}/budget", day_tokens=10**9),
+        via.form(f"/teams/{team}/stop"),
+        stage.finishing(via.form("/runs", team=team, goal="Go")),
     ]
 
 

@@ -3,8 +3,12 @@
 import json
 import subprocess
 
+from bench import rig
 from bench.scale.interfaces import Interfaces, Use
+from bench.scale.jobs.decisions import answer_each
+from bench.scale.jobs.runs import ROOMY
 from bench.scale.stage import SENTENCE, Job, Stage, Uses
+from rota.testing import UseTools
 from tests.items.support import Staged
 
 _TEAM_MD = "---\ngates: [discuss, ship]\nmembers:\n  - id: lead\n  - id: ann\n---\n"
@@ -41,6 +45,24 @@ def seats(stage: Stage, count: int) -> Uses:
     return _reads_of(team)
 
 
+def driven(stage: Stage, count: int) -> Uses:
+    """A built-in lead takes a goal through both gates, and dispatches that many seats between."""
+
+    def step(action: str, **more: object) -> UseTools:
+        return UseTools(("items", {"action": action, **more}))
+
+    opening = step("gate", stage="discuss", text=SENTENCE), step("move", stage="execute")
+    closing = step("move", stage="verify"), step("gate", stage="ship", text=SENTENCE), step("done")
+    dispatches = [step("dispatch", member="ann", text=f"Part {n}", max_usd=1) for n in range(count)]
+    stage.script(lead=[*opening, *dispatches, *closing, "Shipped."], ann="done: built")
+    team = Staged(stage.cluster, drive=None, budget={"per_item": {"usd": 1000}, **ROOMY})
+    run = stage.client.start(team.id, "Build the site")
+    answer_each(stage, run, lambda gate: stage.client.answer(gate.id, "approve"))
+    if (ran := len(stage.calls("ann"))) != count:
+        raise rig.Failed(f"{ran} of {count} seats ran")
+    return lambda via: [*_reads_of(team)(via), via.page(f"/runs/{run.id}")]
+
+
 def folder(stage: Stage, count: int) -> Uses:
     """Each item has five posts."""
     name, when = f"crew-{count}", "2026-01-05T12:00:00.000Z"
@@ -73,12 +95,18 @@ def roles(stage: Stage, count: int) -> Uses:
     for n in range(4, count):  # The first four come with the seats.
         (repository / "docs/roles" / f"{n}_Role {n}.md").write_text(SENTENCE * 100)
     command("roles", "sync").make()
-    return lambda via: [command("roles", "sync"), command("roles", "list"), command("contacts")]
+    return lambda via: [
+        *(command("roles", verb) for verb in ("sync", "list")),
+        command("contacts"),
+        command("session", "ensure", "--agent", "2"),
+        command("session", "offer"),
+    ]
 
 
 JOBS = {
     "gates": Job("items at a gate", 10, gates),
     "seats": Job("seats on an item", 5, seats),
+    "driven": Job("seats that a built-in lead dispatches", 3, driven),
     "folder": Job("items of a team folder", 100, folder),
     "roles": Job("roles of a repository", 10, roles),
 }

@@ -9,7 +9,7 @@ from tests.support.teams import apply, first_then
 def notes(stage: Stage, count: int) -> Uses:
     client, team = stage.client, apply(stage.client, "lead", memory=True)
     for n in range(count):
-        client.notes.add(team, f"Week {n}. {SENTENCE}")
+        last = client.notes.add(team, f"Week {n}. {SENTENCE}")
     recalling = UseTools(
         ("memory", {"action": "search", "text": "prices in the north"}),
         ("memory", {"action": "keep", "text": "The north is dearer."}),
@@ -26,6 +26,7 @@ def notes(stage: Stage, count: int) -> Uses:
         via.command("notes", "search", team, "north"),
         via.page(f"/teams/{team}/notes"),
         via.page(f"/teams/{team}/notes?q=north"),
+        via.form(f"/teams/{team}/notes/{last.id}", text=SENTENCE),
     ]
 
 

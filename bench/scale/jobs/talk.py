@@ -2,8 +2,9 @@
 
 from bench.scale.jobs.runs import reads_of
 from bench.scale.stage import REPLY, SENTENCE, Job, Stage, Uses
-from rota.testing import Say
-from tests.support.teams import apply
+from rota.testing import Say, UseTools, delegate, eventually
+from tests.rest_teams.support import role
+from tests.support.teams import apply, first_then
 
 
 def chat(stage: Stage, messages: int) -> Uses:
@@ -17,6 +18,7 @@ def chat(stage: Stage, messages: int) -> Uses:
         via.client(client.conversations.messages, team, "lead", last.thread_id),
         via.command("chat", team, "One more?"),
         via.page(f"/teams/{team}"),
+        via.form(f"/teams/{team}/chat", message="And one more?"),
     ]
 
 
@@ -44,14 +46,27 @@ def assistant(stage: Stage, messages: int) -> Uses:
     ]
 
 
-def manager(stage: Stage, messages: int) -> Uses:
-    stage.script(Manager=REPLY)
-    for n in range(messages):
-        stage.finish(stage.client.manage(f"And {n}?"))
+def collaborations(stage: Stage, count: int) -> Uses:
+    """Each has a conversation of its own, which is told of its result."""
+    assistant, members = stage.client.assistant, [role("Scout"), role("Editor")]
+    start = UseTools(("collab_start", {"name": "Survey", "goal": "Count", "members": members}))
+    stage.script(
+        Assistant=first_then(start, Say(REPLY)),
+        coordinator=first_then(delegate("Scout", "Editor"), Say(REPLY)),
+        Scout=REPLY,
+        Editor=REPLY,
+    )
+    talks = [assistant.open("Birds").id for _ in range(count)]
+    for talk in talks:
+        stage.finish(assistant.send(talk, "Get a team on it."))
+    stage.model.wait_for(lambda _: len(stage.calls("Assistant")) == 3 * count)
+    eventually(lambda: not stage.cluster.sql("SELECT FROM runs WHERE ended_at IS NULL"))
+    team = assistant.collaboration(talk).team_id
     return lambda via: [
-        via.rest("/api/manager/chat"),
-        via.client(stage.client.manager_history),
-        via.command("manage", "One more?"),
+        via.rest(f"/api/teams/collab-for-conversation/{talk}"),
+        via.client(assistant.get, talk),
+        via.client(assistant.keep, team),
+        via.page(f"/teams/{team}"),
     ]
 
 
@@ -68,6 +83,6 @@ JOBS = {
     "chat": Job("messages in a chat", 20, chat),
     "conversations": Job("conversations of a team", 10, conversations),
     "assistant": Job("messages to a space's assistant", 10, assistant),
-    "manager": Job("messages to the Manager", 10, manager),
+    "collaborations": Job("collaborations", 3, collaborations),
     "completion": Job("messages in a chat completion", 20, completion),
 }

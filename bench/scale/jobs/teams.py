@@ -4,8 +4,11 @@ import json
 
 import yaml
 
-from bench.scale.interfaces import Interfaces, Use
+from bench.scale.interfaces import Interfaces, Use, afresh
 from bench.scale.stage import REPLY, Job, Stage, Uses
+from rota.calls.members import Edge
+from tests.agents.support import fresh
+from tests.rest_teams.support import role
 from tests.support.teams import apply
 
 
@@ -32,6 +35,9 @@ def team_file(stage: Stage, members: int) -> Uses:
             via.client(client.apply, source),
             via.command("apply", file),
             *(via.page(f"/teams/{team}/{tab}") for tab in ("members", "settings")),
+            via.form(f"/teams/{team}/members/m1", duty="Check prices"),
+            via.form(f"/teams/{team}/members/m1/agent", instructions=REPLY),
+            via.form(f"/teams/{team}/settings", name="large", goal="Check prices"),
         ]
 
     return uses
@@ -50,6 +56,39 @@ def teams(stage: Stage, count: int) -> Uses:
         via.client(stage.client.teams),
         via.command("team", "list"),
         *(via.page(path) for path in ("/", "/teams")),
+    ]
+
+
+def edges(stage: Stage, count: int) -> Uses:
+    """Each member may hand work to the next five."""
+    team = stage.client.apply(_team_file("wired", count // 5))
+    ids = [member.app_id for member in stage.client.epochs.detail(team.id).members]
+    drawn = [Edge(id, ids[(n + k) % len(ids)]) for n, id in enumerate(ids) for k in range(1, 6)]
+    stage.client.members.set_edges(team.id, drawn)
+    return lambda via: [
+        via.rest(f"/api/teams/{team.id}/detail"),
+        via.client(stage.client.members.set_edges, team.id, drawn),
+        via.page(f"/teams/{team.id}/members"),
+    ]
+
+
+def proposals(stage: Stage, count: int) -> Uses:
+    """A model drafts each team's members, and the team then runs."""
+    names = ["Scout", "Editor"]
+    stage.script(Recruiter=json.dumps({"members": [*map(role, names)]}), Lead=REPLY)
+    console, posts = Interfaces(stage.cluster), {"name": names, "role": names, "duty": names}
+
+    def founding() -> Use:
+        name = fresh("proposed")
+        return stage.finishing(console.form("/teams", team_name=name, goal="Watch", **posts))
+
+    for _ in range(count):
+        stage.client.propose_members("Watch")
+        founding().make()
+    return lambda via: [
+        via.client(stage.client.propose_members, "Watch"),
+        via.form("/proposals", goal="Watch"),
+        afresh(founding),
     ]
 
 
@@ -97,6 +136,8 @@ def templates(stage: Stage, count: int) -> Uses:
 JOBS = {
     "team_file": Job("members in a team file", 20, team_file),
     "teams": Job("teams of a space", 20, teams, reads_everything=True),
+    "edges": Job("edges of a team", 50, edges),
+    "proposals": Job("teams that a model proposed", 3, proposals),
     "agents": Job("shared agents", 20, agents),
     "project": Job("agents of an imported project", 20, project),
     "templates": Job("templates", 20, templates, reads_everything=True),

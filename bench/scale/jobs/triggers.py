@@ -7,6 +7,7 @@ from bench.scale.stage import REPLY, Job, Stage, Uses
 from rota.testing import eventually
 from tests.support.teams import apply
 from tests.triggers.support import Trigger, webhook
+from tests.triggers.wecom import send_xml
 
 
 def _reads_of(stage: Stage, team: str, trigger: str) -> Uses:
@@ -18,6 +19,7 @@ def _reads_of(stage: Stage, team: str, trigger: str) -> Uses:
         via.command("triggers", team, trigger),
         via.page(f"/teams/{team}/triggers"),
         via.page(f"/teams/{team}/triggers?trigger={trigger}"),
+        via.form(f"/teams/{team}/triggers/{trigger}/switch", enabled="true"),
     ]
 
 
@@ -53,6 +55,16 @@ def merged(stage: Stage, count: int) -> Uses:
     return _deliveries(stage, count, "merge")
 
 
+def wecom(stage: Stage, count: int) -> Uses:
+    stage.script(lead=REPLY)
+    trigger = Trigger(stage.cluster, "wecom", {"corpId": "corp", "goal": "Answer {{payload.text}}"})
+    for n in range(count):
+        said = f"<FromUserName>li</FromUserName><Content>{REPLY}</Content><MsgId>{n}</MsgId>"
+        if (answer := send_xml(trigger, f"<xml>{said}</xml>"))[0] != 200:
+            raise rig.Failed(f"a message was refused: {answer}")
+    return _await_runs(stage, trigger, count)
+
+
 def changed_files(stage: Stage, count: int) -> Uses:
     stage.script(lead=REPLY)
     folder = stage.new_folder()
@@ -67,5 +79,6 @@ JOBS = {
     "triggers": Job("triggers of a team", 10, triggers),
     "firings": Job("firings with a run each", 20, firings),
     "merged": Job("firings that are merged", 20, merged),
+    "wecom": Job("WeCom messages", 10, wecom),
     "changed_files": Job("changed files", 10, changed_files),
 }
