@@ -1,11 +1,15 @@
 import base64
+import io
+import tracemalloc
 from datetime import date
 
 import pytest
+from markitdown import StreamInfo
 from openpyxl import Workbook
 from pypdfium2 import PdfDocument
 
 from rota.testing import Fail, Say, UseTools
+from rota_services.files import tables
 from rota_services.models.calls import Request, Stored, ToolResult, UserMessage
 from rota_workers.runtimes.model import images
 from tests.files.support import docx, pdf, picture, read, seen, stored, team_with_files, xlsx
@@ -79,6 +83,20 @@ def test_a_csv_is_split_as_it_was_saved(client, model, folder):
 
     for table, row in zip(tables, rows.values(), strict=True):
         assert row in table.splitlines()
+
+
+def test_a_long_table_is_not_held_cell_by_cell():
+    source = io.BytesIO(
+        "".join(f"{n},{n % 97},{n % 89},{n % 83}\n" for n in range(20_000)).encode()
+    )
+    tracemalloc.start()
+    try:
+        table = tables.Csv().convert(source, StreamInfo()).markdown
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert table.endswith("| 19999 | 17 | 63 | 79 |") and peak < 20 * source.tell()
 
 
 def test_what_is_unread_or_hidden_in_a_document_is_named(client, model, folder):

@@ -18,6 +18,7 @@ from markitdown import DocumentConverter, DocumentConverterResult, StreamInfo, c
 from rota_services.files.reader_process import decoded
 
 _SAMPLED_ROWS = 100
+_BAR = re.compile(r"(?<!\\)(\\*)\|")  # With the backslashes before it.
 
 
 class Csv(DocumentConverter):
@@ -61,7 +62,7 @@ class _WordHtml(converters.HtmlConverter):
         parts, depth = [], 0
         for part in re.split("(</?table>)", html_content):
             depth += (part == "<table>") - (part == "</table>")
-            parts.append(re.sub(r"(\\*)\|", r"\1\1\\|", part) if depth else part)
+            parts.append(_escape_bars(part) if depth else part)
         return super().convert_string("".join(parts), **kwargs)
 
 
@@ -78,14 +79,34 @@ def _fit(text: str, delimiter: str) -> tuple[bool, int, bool]:
     return widths[:1] > [1], alike, bool(alike) and delimiter != ","
 
 
-def _table(rows: Iterable[Iterable[str]]) -> str:
-    csv.writer(text := io.StringIO()).writerows(rows)
-    source = io.BytesIO(text.getvalue().encode())
-    converter: type[DocumentConverter] = converters.CsvConverter
-    return converter().convert(source, StreamInfo(charset="utf-8")).markdown
+def _table(rows: Iterable[list[str]]) -> str:
+    """A row is kept as one string: its cells would take many times the file's size."""
+    lines: list[str] = []
+    widths: list[int] = []
+    for row in rows:
+        if row or len(lines) > 1:  # Blank rows count only between rows of the body.
+            lines.append(" | ".join(map(_cell, row)))
+            widths.append(len(row))
+    while widths and not widths[-1]:
+        del lines[-1], widths[-1]
+    if not lines:
+        return ""
+    widest = max(widths)
+    for number, width in enumerate(widths):
+        lines[number] = f"| {lines[number]}{' | ' * (widest - max(width, 1))} |"
+    lines.insert(1, "|" + " --- |" * widest)
+    return "\n".join(lines)
 
 
-def _rows(sheet: Any, formulas: Any) -> Iterator[Iterable[str]]:
+def _cell(text: str) -> str:
+    return _escape_bars(text).replace("\r\n", " ").replace("\n", " ").replace("\r", " ")
+
+
+def _escape_bars(text: str) -> str:
+    return _BAR.sub(r"\1\1\\|", text) if "|" in text else text
+
+
+def _rows(sheet: Any, formulas: Any) -> Iterator[list[str]]:
     for each in (sheet, formulas):
         each.reset_dimensions()  # Some programs state too small a size, which would hide cells.
     for cells, written in zip(sheet.rows, formulas.values, strict=True):
