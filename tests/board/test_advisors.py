@@ -40,6 +40,19 @@ def test_advisors_are_asked_once_for_a_request_and_one_that_fails_is_done_withou
     assert sorted(call.model for call in model.calls) == ["test", "test", "wise", "wiser"]
 
 
+def test_advisors_see_the_earlier_work_which_is_stored_once(board, stack, model):
+    model.script = advising()
+    board.of(ADVISED)
+    for text in ("The first thing", "The second thing"):
+        board.say(text)
+        board.settle()
+
+    asked = [call for call in model.calls if call.model == "wise"][-1]
+    assert "The first thing" in asked.system and "The second thing" not in asked.system
+    assert "The second thing" in asked.last
+    assert len(stack.sql("SELECT FROM inputs WHERE strpos(text, 'The first thing') > 0")) == 3
+
+
 def test_advice_counts_against_the_budget(client, model):
     model.script = lambda call: Say("ok", usage=Usage(1, 1000))
     prices = {name: {"input": 0, "output": 100} for name in ("openai:test", *ADVISED["advisors"])}

@@ -18,17 +18,25 @@ def is_due(seat: Seat, notes: list[Input]) -> bool:
 
 def consult(tx: Tx, session: Session, run: Run, seat: Seat, notes: list[Input]) -> None:
     """`notes` have just been read, and hold the request."""
-    steps, inputs = transcript.entries(tx, session)
-    earlier = transcript.as_text(tx, steps, [note for note in inputs if note not in notes])
     request = "\n\n".join(transcript.input_text(tx, note) for note in notes)
-    question = prompts.consult(seat.name, seat.role, earlier[-_MOST_CONTEXT:], request)
+    question = prompts.consult(seat.name, seat.role, request)
     for model in seat.profile.advisors:
         advisor = inbox.open_session(
             tx, run, session.agent_id, Purpose.ADVICE, advises=session.id, model=model
         )
+        journal.update_job(advisor, run, advises_at=session.next_step)
         inbox.deliver(tx, advisor, run, question, opens_job=True)
     out = journal.job_of(session, run).advisors + len(seat.profile.advisors)
     journal.update_job(session, run, advisors=out)
+
+
+def background(tx: Tx, advisor: Session, run: Run) -> str:
+    """What the member had done before the request. Read from its session, not stored again."""
+    assert advisor.advises
+    end = journal.job_of(advisor, run).advises_at
+    steps, inputs = transcript.entries(tx, tx.get(Session, advisor.advises))
+    before = [s for s in steps if s.index < end], [n for n in inputs if (n.step or 0) < end]
+    return prompts.work_so_far(transcript.as_text(tx, *before)[-_MOST_CONTEXT:])
 
 
 def hand_in(tx: Tx, advisor: Session, run: Run, answer: str | None) -> None:

@@ -42,6 +42,8 @@ def offered(tx: Tx, turn: Turn, team: Roster, seat: Seat, claim: Claim) -> Setup
     plain = seat.profile.has_model and team.rules.info(current_model(turn, team, seat, run)).small
     session = tx.get(Session, turn.session_id)
     setup = setup_for(team, seat, session, run, plain=plain)
+    if session.advises and (background := advice.background(tx, session, run)):
+        setup = Setup.of(f"{setup.system}\n\n{background}")
     if lent := session.lent:  # Of this computer's own team tools, it may only ask its owner.
         own = tuple(tool for tool in setup.tools if tool.name == "ask_user")
         setup = Setup.of(f"{setup.system}\n\n{lent.system}", (*own, *(() if plain else lent.tools)))

@@ -31,6 +31,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     wake: int | None = None  # The input that woke it in mid-turn, when its last task settled.
     concluding: bool = False  # Its rounds are used up; it must answer from its notes.
     advisors: int = 0  # Advisors that have yet to answer.
+    advises_at: int = 0  # For an advisor: the member's step that reads the request.
     reviews: tuple[Id, ...] = ()  # Tasks that it has been asked to review.
     delivery: Delivery | None = None
     unconfirmed: str | None = None  # A coding CLI's answer, while it is asked if the work is done.
