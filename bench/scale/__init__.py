@@ -1,6 +1,8 @@
 """Does each job at a usual size and at ten times that, then uses it through every interface.
 
 Then it does the usual ones again, in a database of a million steps. An interface's cell is its
-slowest call, in ms, and is empty if it does not reach the feature. Exits 1 if the servers' CPU
-time, the bytes stored or any call grows faster than the job.
+slowest call, in ms, and is empty if it does not reach the feature. Exits 1 if anything grows faster
+than the job: the wall time less the mocks' CPU time, the servers' CPU time, their peak memory (from
+2 MB at least), the bytes stored, or any call. A job whose memory seems to is measured again on
+fresh servers, and that row is shown.
 """

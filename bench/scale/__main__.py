@@ -23,18 +23,26 @@ def store_steps(stage: Stage, steps: int) -> None:
     multiply(stage.cluster.postgres.url, run.team_id, run.id, said.id, 100, copies)
 
 
-def compare(stage: Stage, jobs: list[Job], steps: int) -> Iterator[Comparison]:
-    def alone(job: Job, size: int, rounds: int = ROUNDS) -> Sample:
+def at_two_sizes(stage: Stage, job: Job, warm_up: int) -> Comparison:
+    def alone(size: int, rounds: int = ROUNDS) -> Sample:
         sample = measure(stage, job, size, rounds)
         stage.clear()
         return sample
 
+    alone(warm_up, rounds=1)  # The first time, code is imported and queries planned.
+    title = f"{job.usual:,}; {job.usual * 10:,} {job.title}"
+    return Comparison(title, alone(job.usual), alone(job.usual * 10), MOST_GROWTH)
+
+
+def compare(stage: Stage, jobs: list[Job], steps: int) -> Iterator[Comparison]:
     usual = {}
     for job in jobs:
-        alone(job, job.usual, rounds=1)  # The first time, code is imported and queries planned.
-        usual[job], large = alone(job, job.usual), alone(job, job.usual * 10)
-        title = f"{job.usual:,}; {job.usual * 10:,} {job.title}"
-        yield Comparison(title, usual[job], large, MOST_GROWTH)
+        found = at_two_sizes(stage, job, warm_up=job.usual)
+        usual[job] = found.small
+        if found.outgrew_memory:  # Heap that earlier work has left hides what the usual size takes.
+            with ExitStack() as servers:
+                found = at_two_sizes(Stage(servers), job, warm_up=max(1, job.usual // 10))
+        yield found
     if steps:
         store_steps(stage, steps)
         for job in (job for job in jobs if not job.reads_everything):

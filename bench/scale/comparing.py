@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench.scale.interfaces import INTERFACES
-from bench.scale.measuring import Sample, Timing
+from bench.scale.measuring import MEMORY, MOCKS, WALL, Sample, Timing
 
 MISSED = ": missed"
 CALL_COLUMNS = ("Job", "Through", "Call", "ms", "CPU ms")
-_UNJUDGED = ("wall ms", "more MB")  # One has the model server's time, and the other is often 0.
+_LEAST_MB = 2  # The peak often does not move at all, which is nothing to multiply.
 
 
 @dataclass(frozen=True)
@@ -22,24 +22,34 @@ class Comparison:
     def columns(self) -> tuple[str, ...]:
         return ("Job", *self.small.figures, *INTERFACES)
 
+    @property
+    def outgrew_memory(self) -> bool:
+        return self._outgrew(MEMORY)
+
     def row(self) -> list[str]:
-        figures = (
-            self._cell(small, self.large.figures[name], judged=name not in _UNJUDGED)
-            for name, small in self.small.figures.items()
-        )
-        return [self.title, *figures, *map(self._through, INTERFACES)]
+        return [self.title, *map(self._figure, self.small.figures), *map(self._through, INTERFACES)]
 
     def row_for_each_call(self) -> Iterator[list[str]]:
         for small, large in self._calls():
-            cells = self._cell(small.ms, large.ms), self._cell(small.cpu_ms, large.cpu_ms, False)
+            cells = self._timing(small.ms, large.ms), _cell(small.cpu_ms, large.cpu_ms)
             yield [self.title, small.use.interface, f"`{small.use.name}`", *cells]
+
+    def _figure(self, name: str) -> str:
+        return _cell(self.small.figures[name], self.large.figures[name], self._outgrew(name))
+
+    def _outgrew(self, name: str) -> bool:
+        small, large = self.small.figures, self.large.figures
+        if name == WALL:  # A model is sent the whole transcript each time, and the mock checks it.
+            return self._grew_too_much(small[WALL] - small[MOCKS], large[WALL] - large[MOCKS])
+        least = _LEAST_MB if name == MEMORY else 0
+        return name != MOCKS and self._grew_too_much(max(small[name], least), large[name])
 
     def _through(self, interface: str) -> str:
         """A call that missed, or else the slowest."""
         calls = [(a.ms, b.ms) for a, b in self._calls() if a.use.interface == interface]
         if not calls:
             return ""
-        return self._cell(*max(calls, key=lambda ms: (self._grew_too_much(*ms), ms[1])))
+        return self._timing(*max(calls, key=lambda ms: (self._grew_too_much(*ms), ms[1])))
 
     def _calls(self) -> Iterator[tuple[Timing, Timing]]:
         return zip(self.small.timings, self.large.timings, strict=True)
@@ -47,5 +57,9 @@ class Comparison:
     def _grew_too_much(self, small: float, large: float) -> bool:
         return large > self.most_growth * small
 
-    def _cell(self, small: float, large: float, judged: bool = True) -> str:
-        return f"{small:.0f}; {large:.0f}{MISSED * (judged and self._grew_too_much(small, large))}"
+    def _timing(self, small: float, large: float) -> str:
+        return _cell(small, large, self._grew_too_much(small, large))
+
+
+def _cell(small: float, large: float, missed: bool = False) -> str:
+    return f"{small:.0f}; {large:.0f}{MISSED * missed}"

@@ -15,6 +15,7 @@ from rota.testing import Cluster
 from rota_services.db.rows import metadata
 
 ROUNDS = 5
+WALL, MOCKS, MEMORY = "wall ms", "mocks' ms", "more MB"
 _UPKEEP = ("nodes", "metrics")  # Written all the time, whatever the job.
 
 
@@ -40,12 +41,13 @@ def measure(stage: Stage, job: Job, size: int, rounds: int = ROUNDS) -> Sample:
         Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # The peak starts afresh.
     ((since,),) = stage.cluster.sql("SELECT txid_current()")
     memory, cpu = rig.peak_rss_mb(own), rig.cpu_seconds(_servers(stage))
-    start = time.monotonic()
+    start, mocks = time.monotonic(), _mocks_cpu_seconds()
     uses = job.do(stage, size)
     figures = {
-        "wall ms": (time.monotonic() - start) * 1000,
+        WALL: (time.monotonic() - start) * 1000,
+        MOCKS: (_mocks_cpu_seconds() - mocks) * 1000,
         "CPU ms": (rig.cpu_seconds(_servers(stage)) - cpu) * 1000,
-        "more MB": max(0, rig.peak_rss_mb(own) - memory),
+        MEMORY: max(0, rig.peak_rss_mb(own) - memory),
         "stored KB": max(1, _stored_bytes(stage.cluster, since) / 1024),  # Some jobs only delete.
     }
     return Sample(figures, _timings(uses(Interfaces(stage.cluster)), _servers(stage), rounds))
@@ -76,6 +78,11 @@ def _time(use: Use, servers: list[psutil.Process]) -> Timing:
     use.make()
     took, called = time.monotonic() - start, _callers_cpu_seconds() - called
     return Timing(use, took * 1000, (called + rig.cpu_seconds(servers) - served) * 1000)
+
+
+def _mocks_cpu_seconds() -> float:
+    """The model server and other stand-ins are this process's other threads."""
+    return time.process_time() - time.thread_time()
 
 
 def _callers_cpu_seconds() -> float:
