@@ -1,8 +1,8 @@
-# Rota on one Docker host. The secrets come from .env: docs/deploy.md has a line that writes it.
+# Rota on one Docker host. The secrets come from .env: docs/operations/deploy.md has a line that writes it.
 name: rota
 
-x-database-url: &database-url postgresql://rota:${POSTGRES_PASSWORD:?see docs/deploy.md}@postgres/rota
-x-redis-url: &redis-url redis://:${REDIS_PASSWORD:?see docs/deploy.md}@redis/0
+x-database-url: &database-url postgresql://rota:${POSTGRES_PASSWORD:?see docs/operations/deploy.md}@postgres/rota
+x-redis-url: &redis-url redis://:${REDIS_PASSWORD:?see docs/operations/deploy.md}@redis/0
 
 x-service: &service
   restart: unless-stopped
@@ -24,8 +24,8 @@ x-server: &server
   environment:
     DATABASE_URL: *database-url
     REDIS_URL: *redis-url
-    ROTA_TOKEN: ${ROTA_TOKEN:?see docs/deploy.md}
-    ROTA_SECRET_KEY: ${ROTA_SECRET_KEY:?see docs/deploy.md}
+    ROTA_TOKEN: ${ROTA_TOKEN:?see docs/operations/deploy.md}
+    ROTA_SECRET_KEY: ${ROTA_SECRET_KEY:?see docs/operations/deploy.md}
     ROTA_DRAIN_SECONDS: ${ROTA_DRAIN_SECONDS:-25}
     # One machine with one disk. A container's own name and files last only until it is replaced.
     ROTA_MACHINE: ${ROTA_MACHINE:-docker}
@@ -54,7 +54,7 @@ services:
     command: [postgres, -c, max_connections=200]
     environment:
       POSTGRES_USER: rota
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/deploy.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/operations/deploy.md}
     volumes: [postgres:/var/lib/postgresql]
     shm_size: 256m
     stop_grace_period: 60s
@@ -68,9 +68,9 @@ services:
     <<: *service
     image: valkey/valkey:9
     # Nothing is saved: Postgres holds all that matters.
-    command: [valkey-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/deploy.md}"]
+    command: [valkey-server, --save, "", --requirepass, "${REDIS_PASSWORD:?see docs/operations/deploy.md}"]
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/deploy.md}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/operations/deploy.md}
     healthcheck:
       test: [CMD-SHELL, valkey-cli ping | grep -q PONG]
       interval: 2s
@@ -119,7 +119,7 @@ services:
     command: [rota, flower, --host, 0.0.0.0, --port, "5555"]
     environment:
       REDIS_URL: *redis-url
-      ROTA_FLOWER_PASSWORD: ${ROTA_FLOWER_PASSWORD:?see docs/deploy.md}
+      ROTA_FLOWER_PASSWORD: ${ROTA_FLOWER_PASSWORD:?see docs/operations/deploy.md}
     ports: ["${ROTA_BIND:-127.0.0.1}:5555:5555"]
     depends_on:
       redis: {condition: service_healthy}

@@ -7,7 +7,7 @@ from pathlib import Path
 from docs.generate import commands, endpoints, limits, settings, team_file
 from rota_services.teams.files import json_schema
 
-DOCS = Path(__file__).parents[1]
+REFERENCE = Path(__file__).parents[1] / "reference"
 _NOTICE = "<!-- Written by `python -m docs.generate`. Change the code, not this page. -->\n\n"
 _MARKED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -15,12 +15,12 @@ _MARKED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTAL
 def pages() -> dict[Path, str]:
     """Each file, with the text that it should have."""
     return {
-        DOCS / "commands.md": _NOTICE + commands.page(),
-        DOCS / "endpoints.md": _NOTICE + endpoints.page(),
-        DOCS / "limits.md": _NOTICE + limits.page(),
-        DOCS / "team.schema.json": json.dumps(json_schema(), indent=2) + "\n",
-        DOCS / "settings.md": _filled(DOCS / "settings.md", settings.tables()),
-        DOCS / "team-file.md": _filled(DOCS / "team-file.md", team_file.tables()),
+        REFERENCE / "commands.md": _NOTICE + commands.page(),
+        REFERENCE / "endpoints.md": _NOTICE + endpoints.page(),
+        REFERENCE / "limits.md": _NOTICE + limits.page(),
+        REFERENCE / "team.schema.json": json.dumps(json_schema(), indent=2) + "\n",
+        REFERENCE / "settings.md": _filled(REFERENCE / "settings.md", settings.tables()),
+        REFERENCE / "team-file.md": _filled(REFERENCE / "team-file.md", team_file.tables()),
     }
 
 

@@ -1,4 +1,4 @@
-# docs/kubernetes.md explains these.
+# docs/operations/kubernetes.md explains these.
 image:
   repository: "" # Required: where you pushed the build of infra/Dockerfile.
   tag: "" # Default: the chart's appVersion.

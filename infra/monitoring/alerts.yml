@@ -57,7 +57,7 @@ groups:
           summary: One turn in twenty waits over {{ $value | humanizeDuration }} to start.
           action: >-
             Add worker processes if the workers' cores are busy. If they are not, look at Postgres's
-            CPU and commit latency. docs/sizing.md gives the figures to expect.
+            CPU and commit latency. docs/operations/sizing.md gives the figures to expect.
 
       - alert: RotaWorkersNearlyFull
         expr: sum(rota_turns_open{state="running"}) / sum(rota_node_capacity > 0) > 0.8

@@ -93,7 +93,7 @@ def test_scaling_the_sandbox_and_an_ingress(tmp_path):
     assert scaler["spec"]["scaleTargetRef"]["name"] == worker["metadata"]["name"]
     wait = scaler["spec"]["metrics"][0]["external"]
     assert wait["target"]["value"] == "500m"
-    assert f"as: {wait['metric']['name']}" in (ROOT / "docs" / "kubernetes.md").read_text()
+    assert f"as: {wait['metric']['name']}" in (ROOT / "docs/operations/kubernetes.md").read_text()
     assert ("Ingress", "api") in found
 
 

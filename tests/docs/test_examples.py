@@ -122,7 +122,7 @@ def test_the_python_examples_run(stack, scripted_rota, monkeypatch, capsys):
 
     run("README.md")
     assert f"run.ended {VERDICT}" in capsys.readouterr().out
-    assert run("docs/client.md")["review"].score == 4
+    assert run("docs/reference/client.md")["review"].score == 4
     capsys.readouterr()
-    run("docs/integrations.md", ROTA_TOKEN=stack.token)["client"].close()
+    run("docs/reference/integrations.md", ROTA_TOKEN=stack.token)["client"].close()
     assert capsys.readouterr().out == f"{VERDICT}\n"

@@ -96,7 +96,7 @@ def test_it_runs_the_main_job(source, uv, repository, environment, machine, mode
 def assert_the_manuals_tests_pass(uv, environment, project):
     call(uv, "pip", "install", "--python", ".venv", f"pytest=={version('pytest')}", cwd=environment)
     project.mkdir()
-    manual = (CHECKOUT / "docs/testing.md").read_text()
+    manual = (CHECKOUT / "docs/guides/testing.md").read_text()
     for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", manual, re.DOTALL):
         with (project / name).open("a") as file:
             file.write(code)

@@ -62,7 +62,7 @@ def test_every_metric_that_is_named_is_exposed_and_every_one_is_documented(stack
     exposed = dict(re.findall(r"^# TYPE (\S+) (\S+)", Scrape(stack.apis[0]).text, re.MULTILINE))
     series = {f"{name}_bucket" if kind == "histogram" else name for name, kind in exposed.items()}
     expressions = " ".join([*QUERIES, *(rule["expr"] for rule in RULES)])
-    manual = (ROOT / "docs/monitoring.md").read_text()
+    manual = (ROOT / "docs/operations/monitoring.md").read_text()
 
     assert set(re.findall(r"rota_\w+", expressions)) <= series
     assert set(re.findall(r"`(rota_\w+)`", manual)) == set(exposed)

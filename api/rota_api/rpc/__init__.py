@@ -1,1 +1,1 @@
-"""The `teams.*` JSON-RPC surface, on `POST /rpc` and `/ws`. See docs/rpc.md."""
+"""The `teams.*` JSON-RPC surface, on `POST /rpc` and `/ws`. See docs/reference/rpc.md."""

@@ -1,4 +1,4 @@
-"""What is counted. `docs/monitoring.md` describes each."""
+"""What is counted. `docs/operations/monitoring.md` describes each."""
 
 from rota_services.telemetry import spend
 from rota_services.telemetry.tally import Counter, Histogram
