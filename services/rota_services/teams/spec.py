@@ -123,8 +123,8 @@ class MemberSpec(Section):
 
 def needs_model(member: "MemberSpec | Profile") -> bool:
     """Whether it runs on its `model`, or else on the team's or the default one."""
-    is_guest = not isinstance(member, MemberSpec) and member.guest
-    return not (member.cli or member.provider or is_guest)
+    called_by_rota = not member.cli if isinstance(member, MemberSpec) else member.has_model
+    return called_by_rota and not member.provider
 
 
 class TaskSpec(Section):

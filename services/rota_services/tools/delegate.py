@@ -13,6 +13,7 @@ from rota_services.errors import Invalid
 from rota_services.models.calls import Tool
 from rota_services.tasks import board, reviews
 from rota_services.teams.roster import Roster, Seat, roster
+from rota_services.text import shortened
 from rota_services.tools import hiring
 from rota_services.tools.base import Errands, Place, TeamTool, task_named
 
@@ -168,8 +169,7 @@ def _revisit(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> str:
 
 
 def _subject(brief: str) -> str:
-    line = brief.partition("\n")[0].strip()
-    return line if len(line) <= 80 else f"{line[:79].rstrip()}…"
+    return shortened(brief.partition("\n")[0].strip(), 80)
 
 
 TOOL = TeamTool("delegate", Arguments, offer, perform)
