@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from rota.testing import Fail, Hold, Say, UseTools, delegate
+from rota.testing import Fail, Hold, Say, UseTools, delegate, eventually
 from tests.support.teams import apply, by_member, first_then, in_order, said_by
 
 
@@ -211,3 +211,39 @@ def test_an_attempt_that_runs_out_of_time_is_stopped_and_tried_again(board, mode
     assert board.settle() == {"Hurry": "completed"}
     assert [run["status"] for run in board.trace(task)["runs"]] == ["timeout", "completed"]
     assert model.calls[0].aborted.wait(10)
+
+
+CHAIN = [
+    {"key": "x", "owner": "a", "brief": "x", "retries": 0},
+    {"key": "y", "owner": "b", "brief": "y", "after": ["x"]},
+    {"key": "z", "owner": "b", "brief": "z", "after": ["y"]},
+]
+
+
+@pytest.mark.parametrize(("action", "status"), [("retry", "completed"), ("skip", "failed")])
+def test_work_that_the_lead_sets_free_stays_in_its_run(client, model, action, status):
+    def on_the_failed(call):
+        number = re.search(r'id="#(\d+)" status="failed"', call.text)[1]
+        return UseTools(("board", {"action": action, "task": number}))
+
+    model.script = by_member(
+        a=in_order(Fail(400, "no"), Say("baked")), lead=steps(on_the_failed, Say("Over"))
+    )
+    run = client.wait(client.start(apply(client, "lead", "a", "b", goal="Go", tasks=CHAIN)).id)
+
+    assert (run.status, run.result, len(said_by(model, "b"))) == (status, "Over", 2)
+    assert [each.id for each in client.runs()] == [run.id]
+
+
+def test_a_plans_task_that_a_person_retries_keeps_its_runs_terms(client, model):
+    model.script = by_member(a=in_order(Fail(400, "no"), Say("baked")), lead=Say("{}"))
+    plan = [CHAIN[0], {**CHAIN[1], "owner": "lead"}]
+    team = apply(client, "lead", "a", tasks=plan, output_schema={"type": "object"})
+    run = client.wait(client.start(team, "Go", budget_tokens=50_000, labels={"for": "me"}).id)
+    model.script = by_member(lead=Say("not JSON"))
+    client.board.retry(client.tasks(run.id)[0].id)
+
+    eventually(lambda: len(client.runs()) == 3)
+    last, *_ = later = [client.wait(each.id) for each in client.runs()[:2]]
+    assert last.status == "failed" and "does not fit the output schema" in last.error
+    assert {(each.budget.tokens, each.labels["for"]) for each in later} == {(50_000, "me")}

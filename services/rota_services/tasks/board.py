@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from rota_services.actors import SYSTEM
+from rota_services.budgets import run_caps
 from rota_services.chat import talk
 from rota_services.db.rows import new_id
 from rota_services.db.schema.board import Dependency, Priority, Task, TaskStatus
@@ -15,6 +17,7 @@ from rota_services.events import emit_in
 from rota_services.forks import pairing
 from rota_services.items import closing
 from rota_services.runs import holds
+from rota_services.runs.labels import label_like
 from rota_services.runs.opening import open_run
 from rota_services.tasks import briefing
 from rota_services.teams.roster import Seat, roster
@@ -117,11 +120,16 @@ def ensure_run(tx: Tx, task: Task) -> Run:
         task.thread_id,
         RunKind.TASK,
         inherited.goal if inherited else task.subject,
+        run_caps.like_earlier(SYSTEM, roster(tx, task.team_id), inherited) if inherited else None,
         started_by=f"task:{task.id}",
         file_ids=inherited.file_ids if inherited else (),
         folder=last.folder if last else None,
         machine=last.machine if last else None,
+        labels=inherited.labels if inherited else {},
+        output_schema=inherited.output_schema if inherited and task.concludes_run else None,
     )
+    if inherited:
+        label_like(tx, run, inherited)
     task.run_id, task.holding, task.delegator_id, task.concludes_run = run.id, True, None, True
     holds.count(tx, run, holds=1)
     return run
@@ -156,8 +164,13 @@ def announce(tx: Tx, task: Task, kind: str = "task.updated", /, **more: object) 
     emit_in(tx, task.thread_id, kind, data, run_id=run_id, task_id=task.id)
 
 
-def move(tx: Tx, task: Task, status: TaskStatus, error: str | None = None) -> None:
-    """The one place where a task changes status. Any work on it has been ended or halted."""
+def move(
+    tx: Tx, task: Task, status: TaskStatus, error: str | None = None, by: Delegation | None = None
+) -> None:
+    """The one place where a task changes status. Any work on it has been ended or halted.
+
+    `by`: a member does it, so the work that this sets free joins that member's run.
+    """
     met = (status in MET) - (task.status in MET)
     broken = (status in BROKEN) - (task.status in BROKEN)
     ended = status in MET or status in BROKEN
@@ -171,8 +184,9 @@ def move(tx: Tx, task: Task, status: TaskStatus, error: str | None = None) -> No
     for dependant in affected:
         dependant.unmet -= met
         dependant.broken += broken
-    if broken < 0:
-        _unstrand(tx, affected)
+    freed = _unstrand(tx, affected) if broken < 0 else []
+    if by:
+        _take_on(tx, [task, *freed], by)
     if met > 0:
         start_ready(tx, affected)
     if broken > 0:
@@ -205,9 +219,7 @@ def release(tx: Tx, task: Task) -> None:
     if not run.status.is_open:
         return
     if task.status not in MET and (task.key or task.concludes_run):
-        outcome = RunStatus.FAILED if task.status is TaskStatus.FAILED else RunStatus.CANCELLED
-        cause = f"The task {task.key or repr(task.subject)} {_fate(task)}"
-        holds.doom(run, outcome if run.kind is RunKind.TASK else RunStatus.FAILED, cause)
+        _doom(run, task)
     if task.concludes_run and task.status is TaskStatus.COMPLETED:
         run.result = task.result
     elif task.delegator_id and run.id in (delegator := tx.get(Session, task.delegator_id)).jobs:
@@ -217,6 +229,12 @@ def release(tx: Tx, task: Task) -> None:
         woken = inbox.deliver(tx, delegator, run, prompts.task_result(task), wakes=not job.awaiting)
         if not (job.awaiting or woken):
             journal.update_job(delegator, run, wake=inbox.unread(tx, delegator, run)[-1].serial)
+
+
+def _doom(run: Run, task: Task) -> None:
+    outcome = RunStatus.FAILED if task.status is TaskStatus.FAILED else RunStatus.CANCELLED
+    cause = f"The task {task.key or repr(task.subject)} {_fate(task)}"
+    holds.doom(run, outcome if run.kind is RunKind.TASK else RunStatus.FAILED, cause)
 
 
 def _fate(task: Task) -> str:
@@ -258,11 +276,29 @@ def _need(broken: Task) -> str:
     return f"It needs the task {broken.subject!r}, which {ended}."
 
 
-def _unstrand(tx: Tx, affected: list[Task]) -> None:
+def _take_on(tx: Tx, tasks: list[Task], by: Delegation) -> None:
+    """A task that a person made opens its own run, as it would have anyway."""
+    run = by[0]
+    for task in tasks:
+        can_start = task.owner_id and task.status in UNSTARTED and not task.stranded
+        if (task.key or task.depth) and can_start and not task.holding:
+            task.concludes_run &= task.run_id == run.id
+            join(tx, task, by)
+    if any(task.key and task.holding for task in tasks) and run.outcome is RunStatus.FAILED:
+        run.outcome, run.error = RunStatus.COMPLETED, None  # Its plan has another chance.
+        for task in sorted(tx.find(Task, run_id=run.id), key=lambda task: task.serial):
+            if task.key and (task.status in BROKEN or task.status is TaskStatus.SKIPPED):
+                _doom(run, task)
+
+
+def _unstrand(tx: Tx, affected: list[Task]) -> list[Task]:
+    freed = []
     for task in (queue := list(affected)):
         if not task.stranded or task.broken:
             continue
         if not any(blocker.stranded for blocker in tx.get_many(Task, task.after)):
             task.stranded, task.error = False, None
             announce(tx, task)
+            freed.append(task)
             queue += dependants(tx, task)
+    return freed

@@ -15,7 +15,13 @@ from rota_services.tasks import board
 from rota_services.teams.roster import Seat
 
 
-def set_status(tx: Tx, task: Task, status: TaskStatus, error: str | None = None) -> None:
+def set_status(
+    tx: Tx,
+    task: Task,
+    status: TaskStatus,
+    error: str | None = None,
+    by: board.Delegation | None = None,
+) -> None:
     """From any status to any other. Whatever was working on it stops, and cannot overwrite this."""
     if status is task.status:
         return
@@ -25,7 +31,7 @@ def set_status(tx: Tx, task: Task, status: TaskStatus, error: str | None = None)
     _take_back(tx, task, f"The task was set to {status}.")
     if status not in board.MET:
         task.result = None  # It belonged to the status that the task is leaving.
-    board.move(tx, task, status, error)
+    board.move(tx, task, status, error, by)
     go_on(tx, task)
 
 
@@ -37,7 +43,7 @@ def retry(tx: Tx, task: Task, delegation: board.Delegation | None = None) -> Non
     if delegation and task.owner_id and not task.holding and not task.stranded:
         task.concludes_run = False
         board.join(tx, task, delegation)
-    board.move(tx, task, TaskStatus.PENDING)
+    board.move(tx, task, TaskStatus.PENDING, by=delegation)
     go_on(tx, task)
 
 
@@ -47,10 +53,10 @@ def pause(tx: Tx, task: Task) -> None:
     set_status(tx, task, TaskStatus.PAUSED)
 
 
-def resume(tx: Tx, task: Task) -> None:
+def resume(tx: Tx, task: Task, by: board.Delegation | None = None) -> None:
     if task.status is not TaskStatus.PAUSED:
         raise Invalid(f"That task is not paused; it is {board.shown_status(task)}.")
-    set_status(tx, task, TaskStatus.PENDING)
+    set_status(tx, task, TaskStatus.PENDING, by=by)
 
 
 def assign(tx: Tx, task: Task, owner: Seat | str | None) -> None:

@@ -111,11 +111,12 @@ def _steer(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> None:
             raise Invalid("Someone is waiting for this task. Cancel it instead.")
         control.pause(tx, task)
     elif action == "resume":
-        control.resume(tx, task)
+        control.resume(tx, task, delegate.delegation_for(tx, turn))
     elif action == "cancel":
         ending.cancel_task(tx, task, f"{turn.member} cancelled it.")
     elif action == "skip":
-        control.set_status(tx, task, TaskStatus.SKIPPED)
+        by = delegate.delegation_for(tx, turn) if task.has_dependants else None
+        control.set_status(tx, task, TaskStatus.SKIPPED, by=by)
     else:
         _start(tx, turn, task, arguments)
 
