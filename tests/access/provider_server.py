@@ -1,5 +1,6 @@
 """oidc-provider-mock, which ignores PKCE, with a check of that added. It lives while stdin does."""
 
+import logging
 import sys
 import threading
 
@@ -23,6 +24,7 @@ def check_pkce():
     return None
 
 
+logging.getLogger("werkzeug").setLevel(logging.WARNING)
 server = make_server("127.0.0.1", int(sys.argv[1]), app, threaded=True)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print("ready", flush=True)

@@ -1,11 +1,8 @@
 """Signing in at a real OpenID provider."""
 
-import base64
-import json
-
 import pytest
 
-from tests.access.provider import browser
+from tests.access.provider import Visit, browser
 from tests.access.support import holder, refusal, roles_of
 from tests.support.uv import find_uv
 
@@ -14,29 +11,6 @@ from tests.support.uv import find_uv
 def running_provider(provider):
     with provider.running(find_uv()):
         yield
-
-
-class Visit:
-    """As far as the provider's redirect back to Rota."""
-
-    def __init__(self, api, subject, onward="/teams", **form):
-        self.api, self.browser = api, browser()
-        left = self.browser.get(f"{api.url}/sign-in/oidc", params={"next": onward})
-        left.raise_for_status()
-        back = self.browser.post(left.url, {"sub": subject, **form}, allow_redirects=False)
-        self.callback = back.headers["Location"]
-
-    def finish(self):
-        return self.browser.get(self.callback, allow_redirects=False)
-
-    def client(self):
-        assert (reply := self.finish()).status_code == 303, reply.text
-        return holder(self.api, self.browser.cookies["rota_sign_in"])
-
-    def alter(self, **fields):
-        (cookie,) = (each for each in self.browser.cookies if each.name == "rota_oidc")
-        attempt = json.loads(base64.urlsafe_b64decode(cookie.value)) | fields
-        cookie.value = base64.urlsafe_b64encode(json.dumps(attempt).encode()).decode()
 
 
 def test_groups_and_invitations_become_roles(stack, other, client, provider):

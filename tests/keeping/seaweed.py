@@ -36,8 +36,13 @@ class Seaweed(Child):
         return {f"ROTA_S3__{k}": v for k, v in (given | {"SECRET_KEY": SECRET_KEY}).items()}
 
     def keys(self):
-        found = self._client.list_objects_v2(Bucket=BUCKET, Prefix="rota/")
-        return {each["Key"] for each in found.get("Contents", ())}
+        return set(self.sizes())
+
+    def sizes(self):
+        pages = self._client.get_paginator("list_objects_v2").paginate(
+            Bucket=BUCKET, Prefix="rota/"
+        )
+        return {each["Key"]: each["Size"] for page in pages for each in page.get("Contents", ())}
 
     def command(self):
         credentials = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]

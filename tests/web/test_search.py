@@ -1,7 +1,6 @@
 import json
 import threading
 import time
-from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from pydantic import TypeAdapter
@@ -10,13 +9,12 @@ from rota.testing import UseTools, eventually
 from tests.files.support import last_run
 from tests.support.teams import apply, first_then, in_order
 from tests.web.conftest import BRAVE_KEY
+from tests.web.searching import BRAVE, JSON, claude_answer, gpt_answer, provide
 from tests.web.site import Answer, redirect
 from tests.web.support import search, start, use
 
 pytestmark = pytest.mark.usefixtures("other_workers")
 
-JSON = "application/json"
-BRAVE = "/res/v1/web/search"
 PAGE = "https://news.example/pumps"
 BRAVE_FOUND = Answer(
     {"web": {"results": [{"url": PAGE, "title": "Pumps", "description": "Oil &amp; gas fell."}]}},
@@ -84,50 +82,9 @@ def test_a_search_that_the_budget_cannot_pay_for_is_not_made(client, model, serv
     assert (run.status, run.usage.usd, len(service.seen)) == ("waiting_user", 0.01, 2)
 
 
-def provide(service, model, *answers):
-    """Answer searches, and pass the member's own calls on to the scripted model."""
-    asked, answer = [], in_order(*answers)
-
-    def route(seen):
-        body = json.loads(seen.body)
-        if not body["stream"]:
-            asked.append((seen, body))
-            return answer(seen)
-        request = Request(model.url + seen.target, seen.body, seen.headers)
-        with build_opener(ProxyHandler({})).open(request) as reply:
-            return Answer(reply.read(), "text/event-stream")
-
-    service.pages |= dict.fromkeys(("/v1/messages", "/v1/responses", "/v1/chat/completions"), route)
-    return asked
-
-
 def assert_fits(kind, value):
     """The SDK's type knows each field, and takes each value."""
     assert TypeAdapter(kind).validate_python(value) == value
-
-
-def claude_answer(result, *said, searches):
-    from anthropic.types import Message
-
-    answer = {
-        "id": "msg_1",
-        "type": "message",
-        "role": "assistant",
-        "model": "claude-haiku-4-5",
-        "stop_reason": "end_turn",
-        "content": [
-            {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"query": "q"}},
-            {"type": "web_search_tool_result", "tool_use_id": "s", "content": result},
-            *said,
-        ],
-        "usage": {
-            "input_tokens": 10_000,
-            "output_tokens": 200,
-            "server_tool_use": {"web_search_requests": searches, "web_fetch_requests": 0},
-        },
-    }
-    Message.model_validate(answer)
-    return Answer(answer, JSON)
 
 
 def test_a_fee_is_not_one_of_a_tasks_calls(client, model, service):
@@ -174,9 +131,8 @@ def test_anthropics_search_costs_its_fee_and_its_tokens(client, model, service):
 
 
 def test_openais_search_uses_responses_even_for_a_member_on_chat(client, model, service):
-    from openai.types.responses import ResponseOutputItem, WebSearchToolParam
+    from openai.types.responses import WebSearchToolParam
 
-    sources = [{"type": "url", "url": url} for url in (f"{PAGE}/more", PAGE)]
     cited = {
         "type": "url_citation",
         "url": PAGE,
@@ -185,14 +141,7 @@ def test_openais_search_uses_responses_even_for_a_member_on_chat(client, model, 
         "end_index": 5,
     }
     said = {"type": "output_text", "text": "Sales rose.", "annotations": [cited]}
-    done = {"id": "x", "status": "completed"}
-    output = [
-        done | {"type": "web_search_call", "action": {"type": "search", "sources": sources}},
-        done | {"type": "message", "role": "assistant", "content": [said]},
-    ]
-    TypeAdapter(list[ResponseOutputItem]).validate_python(output)
-    usage = {"input_tokens": 10_000, "output_tokens": 200}
-    asked = provide(service, model, Answer(done | {"output": output, "usage": usage}, JSON))
+    asked = provide(service, model, gpt_answer([f"{PAGE}/more", PAGE], said))
 
     (text,), usd = use(client, model, search("pumps"), on="plain", uses=GPT)
 
