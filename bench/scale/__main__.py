@@ -38,6 +38,7 @@ def compare(stage: Stage, jobs: list[Job], steps: int) -> Iterator[Comparison]:
     usual = {}
     for job in jobs:
         found = at_two_sizes(stage, job, warm_up=job.usual)
+        stage.end_extras()
         usual[job] = found.small
         if found.outgrew_memory:  # Heap that earlier work has left hides what the usual size takes.
             with ExitStack() as servers:
@@ -48,6 +49,7 @@ def compare(stage: Stage, jobs: list[Job], steps: int) -> Iterator[Comparison]:
         for job in (job for job in jobs if not job.reads_everything):
             title = f"{job.usual:,} {job.title}, among few; {steps:,} steps"
             yield Comparison(title, usual[job], measure(stage, job, job.usual), MOST_DRAG)
+            stage.end_extras()
 
 
 def main() -> None:

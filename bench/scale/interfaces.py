@@ -22,16 +22,17 @@ _OF_ONE_SAMPLE = re.compile(r"[0-9a-f-]{36}")
 
 @dataclass(frozen=True)
 class Use:
-    """It is made several times, so it must be able to succeed again."""
+    """It is made several times, so it must be able to succeed again, or be `afresh`."""
 
     interface: str
     name: str
     make: Callable[[], object]
+    renew: "Callable[[], Use] | None" = None
 
 
 def afresh(use: Callable[[], Use]) -> Use:
-    """For a call that needs something new each time, such as a name or an empty folder."""
-    return replace(use(), make=lambda: use().make())
+    """For a call that needs something new each time, such as a thing to remove. That is untimed."""
+    return replace(use(), renew=use)
 
 
 class Interfaces:
@@ -67,12 +68,13 @@ class Interfaces:
         home = self._cluster.folder / "home"
         env = rig.environment(**self._cluster.env, ROTA_HOME=str(home), **settings or {})
 
-        def make() -> None:
+        def make() -> str:
             done = subprocess.run(
                 [rig.ROTA, *words], env=env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True
             )
             if done.returncode:
                 raise rig.Failed(f"{words}: {done.stderr.decode()}")
+            return done.stdout.decode()
 
         shown = ("PATH" if isinstance(word, Path) else word for word in words)
         return Use("command", _without_ids(" ".join(("rota", *shown))), make)

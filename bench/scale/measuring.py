@@ -11,12 +11,10 @@ import psutil
 from bench import rig
 from bench.scale.interfaces import Interfaces, Use
 from bench.scale.stage import Job, Stage
-from rota.testing import Cluster
-from rota_services.db.rows import metadata
+from bench.scale.storage import Storage
 
 ROUNDS = 5
 WALL, MOCKS, MEMORY = "wall ms", "mocks' ms", "more MB"
-_UPKEEP = ("nodes", "metrics")  # Written all the time, whatever the job.
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def measure(stage: Stage, job: Job, size: int, rounds: int = ROUNDS) -> Sample:
     own = _own_processes(stage)
     for process in own:
         Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # The peak starts afresh.
-    ((since,),) = stage.cluster.sql("SELECT txid_current()")
+    stored = Storage(stage)
     memory, cpu = rig.peak_rss_mb(own), rig.cpu_seconds(_servers(stage))
     start, mocks = time.monotonic(), _mocks_cpu_seconds()
     uses = job.do(stage, size)
@@ -48,13 +46,13 @@ def measure(stage: Stage, job: Job, size: int, rounds: int = ROUNDS) -> Sample:
         MOCKS: (_mocks_cpu_seconds() - mocks) * 1000,
         "CPU ms": (rig.cpu_seconds(_servers(stage)) - cpu) * 1000,
         MEMORY: max(0, rig.peak_rss_mb(own) - memory),
-        "stored KB": max(1, _stored_bytes(stage.cluster, since) / 1024),  # Some jobs only delete.
+        "stored KB": max(1, stored.new_bytes() / 1024),  # Some jobs only delete.
     }
     return Sample(figures, _timings(uses(Interfaces(stage.cluster)), _servers(stage), rounds))
 
 
 def _own_processes(stage: Stage) -> list[psutil.Process]:
-    return rig.family(*(role.pid for it in stage.installations for role in (*it.apis, *it.workers)))
+    return rig.family(*(role.pid for role in stage.roles))
 
 
 def _servers(stage: Stage) -> list[psutil.Process]:
@@ -65,7 +63,10 @@ def _servers(stage: Stage) -> list[psutil.Process]:
 
 def _timings(uses: list[Use], servers: list[psutil.Process], rounds: int) -> list[Timing]:
     """Medians. The calls take turns, so that one busy moment spoils no call's every try."""
-    taken = [[_time(use, servers) for use in uses] for _ in range(rounds)]
+    taken = [
+        [_time(use.renew() if use.renew and again else use, servers) for use in uses]
+        for again in range(rounds)
+    ]
     return [
         Timing(use, median(each.ms for each in tries), median(each.cpu_ms for each in tries))
         for use, *tries in zip(uses, *taken, strict=True)
@@ -89,15 +90,3 @@ def _callers_cpu_seconds() -> float:
     """This thread's, which leaves out the model server, and that of commands that have ended."""
     commands = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.thread_time() + commands.ru_utime + commands.ru_stime
-
-
-def _stored_bytes(cluster: Cluster, since: int) -> int:
-    """Of the rows written after that transaction, uncompressed: the test text repeats itself."""
-    sums = (
-        f"SELECT sum(length(CAST(t AS text))) AS n FROM {name} t "
-        f"WHERE CAST(CAST(xmin AS text) AS bigint) > {since}"
-        for name in metadata.tables
-        if name not in _UPKEEP
-    )
-    ((total,),) = cluster.sql(f"SELECT sum(n) FROM ({' UNION ALL '.join(sums)}) AS sizes")
-    return int(total or 0)

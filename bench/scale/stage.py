@@ -1,12 +1,12 @@
 """What a job is, and what it is done on."""
 
 import tempfile
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import psutil
 
@@ -14,9 +14,9 @@ from bench import rig
 from bench.scale.interfaces import Interfaces, Use
 from rota.records import Run
 from rota.testing import Cluster, ModelServer, ScriptedRota, UseTools, tidying
-from rota.testing.cluster import Env
+from rota.testing.cluster import Env, Role, Worker
 from tests.keeping.seaweed import Seaweed
-from tests.tools.support import results
+from tests.tools.support import SERVICE_KEY, results
 from tests.web.site import Site
 
 SENTENCE = "Prices held steady in every region but the north. "  # About 12 tokens.
@@ -29,18 +29,31 @@ Uses = Callable[[Interfaces], list[Use]]
 
 ToolCall = tuple[str, dict[str, Any]]
 
+T = TypeVar("T")
+R = TypeVar("R", bound=Role)
+# Starts what only one job needs, such as a worker with other settings.
+Extra = Callable[["Stage"], AbstractContextManager[T]]
+
 
 class Stage(ScriptedRota):
     def __init__(self, servers: ExitStack, settings: Env | None = None) -> None:
         self._servers, self.installations = servers, list[Cluster]()
+        self.buckets, self._extra_roles = list[Seaweed](), list[Role]()
         self.model = servers.enter_context(ModelServer())
         self.site = servers.enter_context(Site())  # Its pages, and its search service.
         self._settings = {
             **self.model.env,
             "ROTA_WEB__SEARXNG_URL": self.site.url,
+            "SERVICE_KEY": SERVICE_KEY,
             **(settings or {}),
         }
         super().__init__(self._install(), self.model)
+        self._extras, self._of_extras = dict[Extra[Any], Any](), servers.enter_context(ExitStack())
+
+    @property
+    def roles(self) -> list[Role]:
+        usual = (role for it in self.installations for role in (*it.apis, *it.workers))
+        return [*usual, *self._extra_roles]
 
     @cached_property
     def laptop(self) -> Cluster:
@@ -53,9 +66,38 @@ class Stage(ScriptedRota):
         store = Seaweed(self.new_folder() / "seaweed")
         self._servers.callback(store.kill)
         store.start()
+        self.buckets.append(store)
         other = Stage(self._servers, store.env)
         self.installations += other.installations
         return other
+
+    def extra(self, start: Extra[T]) -> T:
+        """Started once, and kept for each size of the job."""
+        if start not in self._extras:
+            self._extras[start] = self._of_extras.enter_context(start(self))
+        return self._extras[start]
+
+    def end_extras(self) -> None:
+        """They would add to the next job's figures."""
+        self._extras.clear()
+        self._of_extras.close()
+
+    @contextmanager
+    def running(self, role: R) -> Iterator[R]:
+        """One more of Rota's processes, whose CPU time and memory count."""
+        role.start()
+        self._extra_roles.append(role)
+        try:
+            yield role
+        finally:
+            self._extra_roles.remove(role)
+            role.stop()
+
+    @contextmanager
+    def labelled_worker(self, label: str, settings: Env) -> Iterator[str]:
+        """Gives the `machine` by which a member picks it."""
+        with self.running(Worker(self.cluster, label, {"ROTA_LABELS": label, **settings})):
+            yield label
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._workplace))
@@ -119,7 +161,7 @@ class Job:
     title: str
     usual: int
     do: Callable[[Stage, int], Uses]
-    prepare: Callable[[Stage, int], None] | None = None  # Untimed.
+    prepare: Callable[[Stage, int], object] | None = None  # Untimed.
     # Its calls rightly read all that is stored, so a full database is another job for them.
     reads_everything: bool = False
 
@@ -132,3 +174,14 @@ class Job:
             do(stage, 1)
 
         return cls(title, usual, do, prepare)
+
+    @classmethod
+    def with_extra(
+        cls, title: str, usual: int, do: Callable[[Stage, int, T], Uses], start: Extra[T]
+    ) -> Self:
+        """Each sample finds the extra started, and used once."""
+
+        def given_extra(stage: Stage, size: int) -> Uses:
+            return do(stage, size, stage.extra(start))
+
+        return cls(title, usual, given_extra, lambda stage, size: given_extra(stage, 1))

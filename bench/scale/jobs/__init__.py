@@ -23,12 +23,13 @@ from bench.scale.jobs import (
     teams,
     tool_servers,
     triggers,
+    watching,
     web,
 )
 
 _FAMILIES = (
     *(runs, models, live, history, talk, manager, board, decisions, items, repositories),
     *(folders, coding, tool_servers, web, documents, files),
-    *(notes, triggers, checks, notices, guests, teams, access),
+    *(notes, triggers, checks, notices, guests, teams, access, watching),
 )
 JOBS = {name: job for family in _FAMILIES for name, job in family.JOBS.items()}

@@ -1,9 +1,18 @@
 """Who may do what: people, tokens, spaces and providers, and the audit log that they fill."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
+from bench import rig
+from bench.scale.interfaces import Interfaces, Use, afresh
 from bench.scale.stage import REPLY, Job, Stage, Uses
+from rota.testing.cluster import Api
+from tests.access.provider import Provider, Visit
+from tests.access.support import roles_of
+from tests.agents.support import fresh
 from tests.support.teams import apply
+from tests.support.uv import find_uv
 
 
 def people(stage: Stage, count: int) -> Uses:
@@ -26,6 +35,43 @@ def people(stage: Stage, count: int) -> Uses:
         *(via.page(f"/settings{tab}") for tab in ("", "/people", "/audit")),
         via.form("/settings/tokens", name="laptop"),
         via.form("/settings/roles", holder="person-0@example.com", role="member"),
+        via.form("/settings/roles/remove", holder="person-0@example.com"),
+        afresh(lambda: via.form(f"/settings/tokens/{access.make_token('old').id}/revoke")),
+        via.form(f"/settings/people/{access.people()[0].id}/link"),
+        via.form(f"/settings/people/{access.people()[0].id}", disabled="false"),
+        via.form("/sign-in", token=stage.token),
+        afresh(lambda: Interfaces(stage.cluster).form("/sign-out")),
+    ]
+
+
+@contextmanager
+def _single_sign_on(stage: Stage) -> Iterator[tuple[Provider, Api]]:
+    provider, api = Provider(), Api(stage.cluster, "single-sign-on", {})
+    api.env = provider.settings_for(api.url)
+    with provider.running(find_uv()), stage.running(api):
+        yield provider, api
+
+
+def sign_ins(stage: Stage, count: int, servers: tuple[Provider, Api]) -> Uses:
+    """Each is someone's first, and their group gives them a role."""
+    provider, api = servers
+    stage.client.access.give_role("member", group="sellers")
+
+    def newcomer() -> str:
+        name = fresh("seller")
+        provider.knows(name, email=f"{name}@example.com", email_verified=True, groups=["sellers"])
+        return name
+
+    def returning(name: str, who: str) -> Use:
+        return Use("console", f"/sign-in/oidc/callback, {who}", Visit(api, name).client)
+
+    for name in [newcomer() for _ in range(count)]:
+        if (roles := roles_of(Visit(api, name).client())) != {"default": "member"}:
+            raise rig.Failed(f"a sign-in gave the roles {roles}")
+    return lambda via: [
+        afresh(lambda: returning(newcomer(), "new")),
+        afresh(lambda: returning(name, "known")),
+        via.page("/settings/people"),
     ]
 
 
@@ -52,6 +98,7 @@ def providers(stage: Stage, count: int) -> Uses:
         via.client(policy.re_encrypt_secrets),
         via.command("providers", "list"),
         via.page("/settings/providers"),
+        via.form("/settings/providers/house0/remove"),
         via.form("/settings/providers", name="house0", base_url=stage.model.url, api_key="new"),
         via.form("/settings/default-model"),
     ]
@@ -59,6 +106,7 @@ def providers(stage: Stage, count: int) -> Uses:
 
 JOBS = {
     "people": Job("people with a role and a token", 20, people, reads_everything=True),
+    "sign_ins": Job.with_extra("single sign-ons", 5, sign_ins, _single_sign_on),
     "spaces": Job("spaces", 20, spaces),
     "providers": Job("providers of a space", 5, providers),
 }

@@ -1,8 +1,9 @@
 """A board that people keep by hand: canvases, comments and snapshots."""
 
 import json
+import re
 
-from bench.scale.interfaces import Interfaces, Use
+from bench.scale.interfaces import Interfaces, Use, afresh
 from bench.scale.stage import REPLY, Job, Stage, Uses
 from tests.canvas.drawing import arrow, card
 from tests.support.teams import apply
@@ -16,6 +17,13 @@ def _tree(tasks: int) -> dict[str, object]:
     }
 
 
+def _moving(stage: Stage, via: Interfaces, team: str) -> Use:
+    task = stage.client.board.add(team, "Put it off").id
+    drawer = via.page(f"/teams/{team}/board?task={task}").make().data.decode()
+    seen = re.search(r'name="seen" value="([^"]*)"', drawer)[1]
+    return via.form(f"/tasks/{task}/move", move="pause", seen=seen)
+
+
 def canvas(stage: Stage, tasks: int) -> Uses:
     client, team = stage.client, apply(stage.client, "lead")
     client.import_canvas(team, _tree(tasks))
@@ -24,6 +32,7 @@ def canvas(stage: Stage, tasks: int) -> Uses:
         (file := stage.new_folder() / "plan.canvas").write_text(json.dumps(_tree(tasks)))
         snapshot = client.snapshots.take(team).id
         return [
+            afresh(lambda: _moving(stage, via, team)),
             via.rest(f"/api/teams/{team}/canvas"),
             via.rest(f"/api/snapshots/{snapshot}"),
             via.rpc("teams.get", team_id=team),
@@ -84,6 +93,7 @@ def snapshots(stage: Stage, count: int) -> Uses:
         via.rpc("teams.snapshot.list", team_id=team),
         via.client(client.snapshots.all, team),
         via.page(f"/teams/{team}/snapshots"),
+        afresh(lambda: via.form(f"/snapshots/{client.snapshots.take(team).id}/delete")),
     ]
 
 

@@ -36,6 +36,8 @@ def runs(stage: Stage, count: int) -> Uses:
         via.page(f"/spend?team={team}"),
         via.page("/spend.csv"),
         via.form(f"/teams/{team}/budget", day_tokens=10**9),
+        via.form("/spend/budget", day_tokens=10**9),
+        via.form("/spend/budget"),  # Lifts it, or later jobs would share its lock.
         via.form(f"/teams/{team}/stop"),
         stage.finishing(via.form("/runs", team=team, goal="Go")),
     ]

@@ -2,13 +2,17 @@
 
 import json
 import subprocess
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 from bench import rig
-from bench.scale.interfaces import Interfaces, Use
+from bench.scale.interfaces import Interfaces, Use, afresh
 from bench.scale.jobs.decisions import answer_each
 from bench.scale.jobs.runs import ROOMY
 from bench.scale.stage import SENTENCE, Job, Stage, Uses
 from rota.testing import UseTools
+from rota.testing.cluster import Env
 from tests.items.support import Staged
 
 _TEAM_MD = "---\ngates: [discuss, ship]\nmembers:\n  - id: lead\n  - id: ann\n---\n"
@@ -45,8 +49,8 @@ def seats(stage: Stage, count: int) -> Uses:
     return _reads_of(team)
 
 
-def driven(stage: Stage, count: int) -> Uses:
-    """A built-in lead takes a goal through both gates, and dispatches that many seats between."""
+def through_both_gates(count: int) -> list[UseTools | str]:
+    """The replies of a built-in lead, which dispatches that many seats between them."""
 
     def step(action: str, **more: object) -> UseTools:
         return UseTools(("items", {"action": action, **more}))
@@ -54,7 +58,11 @@ def driven(stage: Stage, count: int) -> Uses:
     opening = step("gate", stage="discuss", text=SENTENCE), step("move", stage="execute")
     closing = step("move", stage="verify"), step("gate", stage="ship", text=SENTENCE), step("done")
     dispatches = [step("dispatch", member="ann", text=f"Part {n}", max_usd=1) for n in range(count)]
-    stage.script(lead=[*opening, *dispatches, *closing, "Shipped."], ann="done: built")
+    return [*opening, *dispatches, *closing, "Shipped."]
+
+
+def driven(stage: Stage, count: int) -> Uses:
+    stage.script(lead=through_both_gates(count), ann="done: built")
     team = Staged(stage.cluster, drive=None, budget={"per_item": {"usd": 1000}, **ROOMY})
     run = stage.client.start(team.id, "Build the site")
     answer_each(stage, run, lambda gate: stage.client.answer(gate.id, "approve"))
@@ -84,14 +92,20 @@ def folder(stage: Stage, count: int) -> Uses:
     ]
 
 
-def roles(stage: Stage, count: int) -> Uses:
+def _enabled(stage: Stage, settings: Env | None = None) -> tuple[Path, Callable[..., Use]]:
+    """A new repository with a team, and `rota team` in it."""
     repository = stage.new_folder()
     subprocess.run(["git", "init", "-q", repository], check=True)
 
     def command(*words: str) -> Use:
-        return Interfaces(stage.cluster).command("team", *words, cwd=repository)
+        return Interfaces(stage.cluster).command("team", *words, cwd=repository, settings=settings)
 
     command("enable").make()
+    return repository, command
+
+
+def roles(stage: Stage, count: int) -> Uses:
+    repository, command = _enabled(stage)
     for n in range(4, count):  # The first four come with the seats.
         (repository / "docs/roles" / f"{n}_Role {n}.md").write_text(SENTENCE * 100)
     command("roles", "sync").make()
@@ -103,10 +117,27 @@ def roles(stage: Stage, count: int) -> Uses:
     ]
 
 
+def hand_overs(stage: Stage, count: int) -> Uses:
+    """A coding CLI's conversation takes the lead's seat, and gives it up."""
+    _, command = _enabled(stage, {"ROTA_CONVERSATION": "one"})
+    releasing = command("session", "release")
+
+    def acknowledging() -> Use:
+        offer = json.loads(command("session", "offer", "--json").make())
+        use = command("session", "acknowledge", "--activation", offer["activation_token"])
+        return replace(use, name="rota team session acknowledge")
+
+    for _ in range(count):
+        acknowledging().make()
+        releasing.make()
+    return lambda via: [afresh(acknowledging), releasing]
+
+
 JOBS = {
     "gates": Job("items at a gate", 10, gates),
     "seats": Job("seats on an item", 5, seats),
     "driven": Job("seats that a built-in lead dispatches", 3, driven),
     "folder": Job("items of a team folder", 100, folder),
     "roles": Job("roles of a repository", 10, roles),
+    "hand_overs": Job("hand-overs of the lead's seat", 1, hand_overs),
 }

@@ -1,8 +1,10 @@
 """What a team remembers. `bench.notes` times the search over HTTP, in far more."""
 
+from bench.scale.interfaces import afresh
 from bench.scale.stage import SENTENCE, Job, Stage, Uses
 from rota.records import Run
 from rota.testing import UseTools
+from tests.agents.support import fresh
 from tests.support.teams import apply, first_then
 
 
@@ -27,6 +29,9 @@ def notes(stage: Stage, count: int) -> Uses:
         via.page(f"/teams/{team}/notes"),
         via.page(f"/teams/{team}/notes?q=north"),
         via.form(f"/teams/{team}/notes/{last.id}", text=SENTENCE),
+        afresh(lambda: via.form(f"/teams/{team}/notes", text=f"{fresh('Week')}. {SENTENCE}")),
+        afresh(lambda: via.form(f"/teams/{team}/notes/{client.notes.add(team, 'Old').id}/delete")),
+        via.form(f"/teams/{team}/memory", memory="true"),
     ]
 
 

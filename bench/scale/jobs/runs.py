@@ -1,8 +1,9 @@
 """One large run, of each shape, and its fork, retry and cancel."""
 
 import json
+from dataclasses import replace
 
-from bench.scale.interfaces import Interfaces, Use
+from bench.scale.interfaces import Interfaces, Use, afresh
 from bench.scale.stage import REPLY, SENTENCE, Job, Stage, Uses
 from rota.records import Run
 from rota.testing import Fail, Hold, Say, UseTools, delegate
@@ -29,7 +30,7 @@ def reads_of(stage: Stage, run: Run) -> Uses:
     return uses
 
 
-def _writes(count: int) -> list[UseTools]:
+def writes(count: int) -> list[UseTools]:
     return [UseTools(write(f"{n}.md", REPLY)) for n in range(count)]
 
 
@@ -39,7 +40,7 @@ def _briefs(count: int) -> UseTools:
 
 def turn_of_tool_calls(stage: Stage, count: int) -> Run:
     team = team_with_files(stage.client, budget=ROOMY)
-    stage.script(lead=[*_writes(count), REPLY])
+    stage.script(lead=[*writes(count), REPLY])
     return stage.finish(stage.client.start(team, "Write it up."))
 
 
@@ -61,18 +62,18 @@ def tasks_that_deliver(stage: Stage, count: int) -> Run:
     return stage.finish(stage.client.start(team, "Write it up."))
 
 
-def _chain(stage: Stage, count: int) -> Run:
+def _chain(stage: Stage, count: int) -> str:
     """Each task waits for the two before it."""
     after = [[f"t{k}" for k in range(max(n - 2, 0), n)] for n in range(count)]
     steps = [
         {"key": f"t{n}", "owner": "ann", "brief": "Go", "after": after[n]} for n in range(count)
     ]
-    return stage.client.start(apply(stage.client, "lead", "ann", tasks=steps), "Go on.")
+    return apply(stage.client, "lead", "ann", tasks=steps)
 
 
 def plan(stage: Stage, count: int) -> Uses:
     stage.script(lead=REPLY, ann=REPLY)
-    return reads_of(stage, stage.finish(_chain(stage, count)))
+    return reads_of(stage, stage.finish(stage.client.start(_chain(stage, count), "Go on.")))
 
 
 def members(stage: Stage, count: int) -> Uses:
@@ -85,7 +86,7 @@ def members(stage: Stage, count: int) -> Uses:
 def transcript(stage: Stage, tokens: int) -> Uses:
     """The long text is stored once, and read by each of 21 calls."""
     team = team_with_files(stage.client, budget=ROOMY)
-    stage.script(lead=[*_writes(20), REPLY])
+    stage.script(lead=[*writes(20), REPLY])
     text = "".join(f"{n}. {SENTENCE}" for n in range(tokens // 14))
     run = stage.client.start(team, "Sum it up.", files={"long.txt": text})
     return reads_of(stage, stage.finish(run))
@@ -105,6 +106,7 @@ def fork(stage: Stage, count: int) -> Uses:
         via.client(fork_and_wait),
         via.command("fork", run.id, "--at", str(last), "--result", "Corrected"),
         via.page(f"/runs/{forked.id}"),
+        stage.finishing(via.form(f"/runs/{run.id}/fork", at=last, result="Corrected")),
     ]
 
 
@@ -117,14 +119,35 @@ def retry(stage: Stage, count: int) -> Uses:
         return stage.finish(stage.client.retry(run.id))
 
     retry_and_wait()
-    return lambda via: [via.client(retry_and_wait), via.command("retry", run.id)]
+    return lambda via: [
+        via.client(retry_and_wait),
+        via.command("retry", run.id),
+        stage.finishing(via.form(f"/runs/{run.id}/retry")),
+    ]
 
 
 def cancel(stage: Stage, count: int) -> Uses:
-    stage.script(ann=Hold(Say("never")))
-    run = _chain(stage, count)
-    stage.model.wait_for(len)
-    return reads_of(stage, stage.client.cancel(run.id))
+    client, team = stage.client, _chain(stage, count)
+    stage.script(lead=REPLY, ann=Hold(Say("never")))
+
+    def under_way() -> Run:
+        earlier = len(stage.model.calls)
+        run = client.start(team, "Go on.")
+        stage.model.wait_for(lambda calls: len(calls) > earlier)
+        return run
+
+    def stopping_a_turn(via: Interfaces) -> Use:
+        """With the wait for what that does to the tasks behind it."""
+        run = under_way()
+        form = via.form(f"/turns/{client.turns(run.id)[0].id}/stop")
+        return replace(form, make=lambda: (form.make(), client.wait(run.id)))
+
+    reads = reads_of(stage, client.cancel(under_way().id))
+    return lambda via: [
+        *reads(via),
+        afresh(lambda: via.form(f"/runs/{under_way().id}/stop")),
+        afresh(lambda: stopping_a_turn(via)),
+    ]
 
 
 def typed(stage: Stage, rows: int) -> Uses:

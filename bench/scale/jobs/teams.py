@@ -69,6 +69,10 @@ def edges(stage: Stage, count: int) -> Uses:
         via.rest(f"/api/teams/{team.id}/detail"),
         via.client(stage.client.members.set_edges, team.id, drawn),
         via.page(f"/teams/{team.id}/members"),
+        via.form(f"/teams/{team.id}/members", name="extra", duty="Check prices"),
+        via.form(f"/teams/{team.id}/members/extra/lead"),
+        via.form(f"/teams/{team.id}/members/m0/lead"),
+        via.form(f"/teams/{team.id}/members/extra/remove"),
     ]
 
 

@@ -3,6 +3,7 @@
 import time
 
 from bench import rig
+from bench.scale.interfaces import Interfaces, Use, afresh
 from bench.scale.stage import REPLY, Job, Stage, Uses
 from rota.testing import eventually
 from tests.support.teams import apply
@@ -35,7 +36,19 @@ def triggers(stage: Stage, count: int) -> Uses:
     for n in range(count // 2):
         stage.client.triggers.add(team, "schedule", {"cron": f"{n % 60} 9 29 2 *"})
         last = webhook(stage.cluster, team)
-    return _reads_of(stage, team, last.id)
+    path, leap_day = f"/teams/{team}/triggers", "0 9 29 2 *"
+
+    def deleting(via: Interfaces) -> Use:
+        """Before one is added, since a team may have no more."""
+        spare = next(each for each in stage.client.triggers.all(team) if each.id != last.id)
+        return via.form(f"{path}/{spare.id}/delete")
+
+    return lambda via: [
+        *_reads_of(stage, team, last.id)(via),
+        via.form(f"{path}/{last.id}", path=last.saved["config"]["path"], goal="Look again"),
+        afresh(lambda: deleting(via)),
+        via.form(path, kind="schedule", cron=leap_day),
+    ]
 
 
 def _deliveries(stage: Stage, count: int, overlap: str) -> Uses:
