@@ -173,6 +173,7 @@ LEAST_ROLE = {
         f"POST /api/teams/<id>/{it}": "member" for it in ("run", "pause", "cancel", "chat", "tasks")
     },
     **{f"POST /api/team/{it}": "member" for it in ("put", "post", "dispatch", "gate", "budget")},
+    "POST /api/team/cancel": "member",
     **{f"POST /api/team/{it}": "member" for it in ("drive", "merge", "stop", "pause", "resume")},
     **{f"teams.{it}": "member" for it in ("*_task", "chat.send", "chat.cancel", "workflow.*_step")},
     **{f"teams.task.{it}": "member" for it in ("pause", "resume", "retry", "skip")},

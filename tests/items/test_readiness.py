@@ -5,9 +5,10 @@ import subprocess
 import pytest
 
 from rota import RotaError
-from rota.testing import Say
+from rota.testing import Say, UseTools
+from tests.folders.support import git, repository
 from tests.items.support import MODEL, Staged
-from tests.support.teams import by_member
+from tests.support.teams import by_member, in_order
 
 BUILDER = {"name": "ann", "tools": ["shell"], "max_tokens": 100}
 REVIEWER = {"name": "bob", "provider": "opposite"}
@@ -17,7 +18,7 @@ MISSING = {"harness": "mine", "command": ["no-such-program"]}
 def error_of(team, model, **order):
     run = team.client.wait(team.client.start(team.id, "Fix it", **order).id)
     assert (run.status, model.calls) == ("failed", [])
-    assert [item["status"] for item in team.ask("board")] == ["blocked"]
+    assert team.stack.sql("SELECT status FROM tasks") == [("cancelled",)]
     return run.error
 
 
@@ -56,3 +57,17 @@ def test_a_provider_that_no_seat_will_take_is_not_needed(stack, model):
     providers = [{"model": MODEL}, {"model": "backup:house"}, {"cli": MISSING}]
     team = Staged(stack, "lead", BUILDER, REVIEWER, providers=providers, drive=None)
     assert team.client.wait(team.client.start(team.id, "Fix it").id).result == "Nothing to do."
+
+
+def test_the_trunk_starts_where_the_checkout_was_as_the_run_began(stack, model, tmp_path):
+    begun = git(repository(tmp_path), "rev-parse", "HEAD")
+    gate = UseTools(("items", {"action": "gate", "stage": "discuss", "text": "A plan."}))
+    dispatch = UseTools(("items", {"action": "dispatch", "member": "ann"}))
+    model.script = by_member(lead=in_order(gate, dispatch, Say("Built.")))
+    team = Staged(stack, "lead", BUILDER, drive=None)
+    run = team.client.wait(team.client.start(team.id, "Fix it", folder=str(tmp_path)).id)
+    git(tmp_path, "commit", "--allow-empty", "-m", "Other work")
+    team.client.answer(team.client.decisions()[0].id, "approve")
+
+    assert team.client.wait(run.id).result == "Built."
+    assert git(tmp_path, "branch", "--list", "--format=%(objectname)", "*/trunk") == begun

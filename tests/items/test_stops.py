@@ -28,8 +28,10 @@ def only_key(team):
     return item["id"]
 
 
-@pytest.mark.parametrize("status", ["cancelled", "paused", "failed", "completed"])
-def test_a_lead_in_a_model_call_does_not_undo_a_stop(stack, model, status):
+@pytest.mark.parametrize(
+    ("status", "ending"), [("paused", "cancelled"), ("completed", "completed")]
+)
+def test_a_lead_in_a_model_call_does_not_undo_a_stop(stack, model, status, ending):
     team, stopped = Staged(stack, **DRIVEN), threading.Event()
     tries = step("dispatch", member="ann"), step("done"), Say("I cannot.")
     model.script = by_member(lead=in_order(Hold(step("move", stage="plan"), stopped), *tries))
@@ -38,9 +40,40 @@ def test_a_lead_in_a_model_call_does_not_undo_a_stop(stack, model, status):
     stop(team, key := only_key(team), status)
     stopped.set()
 
-    assert team.client.wait(run.id).result == "I cannot."
+    run = team.client.wait(run.id)
+    assert (run.status, run.result) == (ending, "I cannot.")
     assert stack.sql("SELECT status, stage FROM tasks") == [(status, "discuss")]
     assert f"A person has stopped {key}" in model.calls[1].last
+
+
+@pytest.mark.parametrize("during", ["gate", "seat", "call"])
+def test_cancelling_an_item_cancels_its_run(command, stack, model, during):
+    team = Staged(stack, drive=None)
+    first = {
+        "gate": step("gate", stage="discuss", text="A page."),
+        "seat": step("dispatch", member="ann"),
+        "call": Hold(Say("never")),
+    }
+    model.script = by_member(lead=first[during], ann=Hold(Say("never")))
+    run = team.client.start(team.id, "Build the site")
+    eventually(lambda: team.client.decisions() or len(model.calls) > (during != "call"))
+    command("cancel", team.id, key := only_key(team))
+
+    run = team.client.wait(run.id)
+    assert run.status == "cancelled" and key in run.error and not team.client.decisions()
+    assert stack.sql("SELECT DISTINCT status FROM tasks") == [("cancelled",)]
+
+
+@pytest.mark.parametrize("way", ["put", "drive"])
+def test_a_pause_that_is_lifted_in_time_leaves_the_run_to_complete(stack, model, way):
+    team, lifted = Staged(stack, **DRIVEN), threading.Event()
+    model.script = by_member(lead=Hold(Say("Done."), lifted))
+    run = team.client.start(team.id, "Build the site")
+    eventually(lambda: model.calls)
+    team.put(key := only_key(team), status="paused")
+    RESUMES[way](team, key)
+    lifted.set()
+    assert team.client.wait(run.id).status == "completed"
 
 
 RESUMES = {
@@ -61,7 +94,7 @@ def test_a_seat_that_ends_in_a_pause_is_reported_once_a_person_resumes(stack, mo
     team.put(key := only_key(team), status="paused")
     paused.set()
 
-    team.client.wait(run.id)
+    assert "rota team drive" in team.client.wait(run.id).error
     assert (team.item(key)["status"], len(said_by(model, "lead"))) == ("paused", 1)
 
     RESUMES[way](team, key)
@@ -97,11 +130,3 @@ def test_a_lead_with_a_token_lifts_only_its_own_stops(command, stack, monkeypatc
     team.put(status="todo")
     command(*put('"status": "working"'))
     assert team.client.runs() == []
-
-
-def test_a_failed_check_of_readiness_leaves_a_cancelled_item_cancelled(stack, tmp_path):
-    team = Staged(stack, "lead", {"name": "ann", "tools": ["files"]}, **DRIVEN)
-    run = team.client.start(team.id, "Build the site", folder=str(tmp_path), machine="away")
-    stop(team, only_key(team), "cancelled")
-    team.client.cancel(run.id)
-    assert stack.sql("SELECT status FROM tasks") == [("cancelled",)]

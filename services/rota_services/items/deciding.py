@@ -1,4 +1,4 @@
-"""The verbs that are a person's alone: a gate, a budget, and setting the lead to work."""
+"""The verbs that are a person's alone: a gate, a budget, a cancel, and setting the lead to work."""
 
 from decimal import Decimal
 from typing import Any, Literal
@@ -8,7 +8,7 @@ from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.work import Answer, PostKind, Run
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict
-from rota_services.items import driving, finding, gates, money, posts, state, stops, views
+from rota_services.items import by_hand, driving, finding, gates, money, posts, state, stops, views
 from rota_services.items.verb import OfItem, verb
 from rota_services.runs import limits
 
@@ -66,7 +66,20 @@ def drive(tx: Tx, actor: Actor, arguments: Prompting) -> dict[str, Any]:
     text = posts.checked(arguments.note or "Take it on from where it stands.")
     if tx.get(Task, item.id).status is TaskStatus.PAUSED:
         state.set_status(tx, item, views.Status.WORKING)
+        stops.tell_run(tx, team, item)
         state.touch(tx, team, item, state.USER)
     if not driving.wake(tx, team, item, f"user: {text}"):
         raise Conflict(f"{item.key} is done, or the lead of {team.name} does not drive its items.")
     return {"runId": item.run_id}
+
+
+@verb("cancel")
+def cancel(tx: Tx, actor: Actor, arguments: OfItem) -> dict[str, Any]:
+    """Give an item up, with its gate and its seats. Its branches stay."""
+    team = finding.team_for(tx, actor, arguments.team, Right.DECIDE)
+    team, item = finding.lock_item(tx, team, arguments.item)
+    if (task := tx.get(Task, item.id)).status is not TaskStatus.CANCELLED:
+        if task.ended_at:
+            raise Conflict(f"{item.key} has already ended: it is {task.status}.")
+        by_hand.set_status(tx, task, TaskStatus.CANCELLED, "A person cancelled it.")
+    return views.item_row(tx, item)

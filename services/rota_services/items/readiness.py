@@ -1,19 +1,21 @@
 """Before a lead takes up an item, a worker checks what its seats will need.
 
 Otherwise a missing key or a wrong folder would show only after a person had approved the plan.
+It also cuts the trunk in a user's own checkout, which may be on another branch by then.
 """
 
 from collections.abc import Iterator
 
 from rota_services.db.rows import new_id
-from rota_services.db.schema.board import Task
+from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.items import Item
 from rota_services.db.schema.organisation import Profile
 from rota_services.db.schema.work import Run, RunStatus
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, turns
 from rota_services.engine.moves import CheckReady, Finding
-from rota_services.items import casting, chores, state, views
+from rota_services.items import casting, chores
+from rota_services.tasks import board
 from rota_services.teams.roster import Roster, roster
 
 
@@ -41,8 +43,8 @@ def check(tx: Tx, team: Roster, item: Item, run: Run) -> None:
 def conclude(tx: Tx, item: Item, finding: Finding, run: Run) -> None:
     team = roster(tx, item.team_id)
     if not finding.ok:
-        if not tx.get(Task, item.id).stopped_by_person:
-            state.set_status(tx, item, views.Status.BLOCKED)
+        if not (task := tx.get(Task, item.id)).stopped_by_person:
+            board.move(tx, task, TaskStatus.CANCELLED, finding.text)
         ending.abort(tx, run, RunStatus.FAILED, finding.text)
     elif not team.charter.tasks:  # A plan wakes the lead when it ends.
         lead = inbox.thread_session(tx, run, team.lead.agent_id)

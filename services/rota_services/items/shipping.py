@@ -1,5 +1,8 @@
 """Pushing a shipped item to its remote: the very commit that a person approved, and no other."""
 
+import json
+import shlex
+
 from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.items import GateState, Item, Repository
 from rota_services.db.schema.work import PostKind, Run, RunKind, RunStatus
@@ -54,8 +57,9 @@ def conclude(tx: Tx, item: Item, errand: Ship, found: Finding, run: Run) -> None
     kind, text = PostKind.NOTE, f"Pushed {errand.commit[:12]} as {item.branches}/trunk."
     if not found.ok:
         item.shipped = None
-        again = "any `put`" if _final_gates(team.charter) else "a person's `put` of `done`"
-        kind, text = PostKind.BLOCKER, f"The push failed; {again} tries it again. {found.text}"
+        patch = {"id": item.key} | ({} if _final_gates(team.charter) else {"status": "done"})
+        again = shlex.join(("rota", "team", "put", team.name, json.dumps(patch)))
+        kind, text = PostKind.BLOCKER, f"The push failed. {found.text} To try it again: {again}"
         if run.kind is not RunKind.CHORE:
             holds.doom(run, RunStatus.FAILED, text)
     posts.add(tx, team, item, state.DISPATCH, kind, text, state.DISPATCH)

@@ -1,9 +1,14 @@
 """A person's pause or end of an item. No member lifts it; the lead goes on when a person does."""
 
+import shlex
+
 from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.items import Item
+from rota_services.db.schema.work import Run, RunKind, RunStatus
 from rota_services.db.tx import Tx
+from rota_services.engine import ending
 from rota_services.items import driving, shipping, state
+from rota_services.runs import holds
 from rota_services.tasks import board
 from rota_services.teams.roster import Roster
 
@@ -17,6 +22,7 @@ def require_not_stopped(tx: Tx, item: Item) -> None:
 def after_person(tx: Tx, team: Roster, item: Item, was: TaskStatus) -> None:
     """A person has set the item's status, or restated it. The caller then calls `state.touch`."""
     task = tx.get(Task, item.id)
+    tell_run(tx, team, item)
     if task.ended_at or task.status is TaskStatus.PAUSED:
         task.stopped_by_person = True
         if task.status is TaskStatus.COMPLETED:
@@ -26,3 +32,18 @@ def after_person(tx: Tx, team: Roster, item: Item, was: TaskStatus) -> None:
         was in _CUT_SHORT and item.run_id and not (item.pending or state.live_dispatches(tx, item))
     ):
         driving.wake(tx, team, item, f"A person has resumed {item.key}.")
+
+
+def tell_run(tx: Tx, team: Roster, item: Item) -> None:
+    """A run that is there for this item alone is no success if the item is cut short."""
+    task, run = tx.get(Task, item.id), tx.get(Run, item.run_id) if item.run_id else None
+    if not (run and run.status.is_open and (item.backed or run.kind is RunKind.ITEM)):
+        return
+    resume = shlex.join(("rota", "team", "drive", team.name, item.key))
+    paused = f"A person paused {item.key}. To go on: {resume}"
+    if task.status in board.BROKEN:
+        ending.abort(tx, run, RunStatus.CANCELLED, f"A person set {item.key} to {task.status}.")
+    elif task.status is TaskStatus.PAUSED:
+        holds.doom(run, RunStatus.CANCELLED, paused)
+    elif run.error == paused:
+        run.outcome, run.error = RunStatus.COMPLETED, None

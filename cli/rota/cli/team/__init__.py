@@ -31,6 +31,7 @@ COMMANDS = {
     "gate redirect": ("deciding", "Send an item back to its lead, with a note"),
     "budget": ("deciding", "Give an item a new total budget"),
     "drive": ("deciding", "Have a built-in lead take an item up"),
+    "cancel": ("deciding", "Give an item up, with its gate and its seats"),
     "pause": ("staffing", "Stop new dispatches of a team or a member"),
     "resume": ("staffing", "Allow them again"),
     "set": ("staffing", "Change a member's provider, model or effort"),

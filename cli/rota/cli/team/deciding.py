@@ -1,4 +1,4 @@
-"""rota team gate, budget and drive, which are a person's."""
+"""rota team gate, budget, drive and cancel, which are a person's."""
 
 from argparse import Namespace
 
@@ -47,6 +47,15 @@ def drive_options(parser: Parser) -> None:
 def drive(args: Namespace) -> Exit:
     run = send_work("drive", team=args.team, item=args.item, note=args.note)
     return show(args, run, f"the lead has {args.item}; follow it: rota watch {run['runId']}")
+
+
+def cancel_options(parser: Parser) -> None:
+    options.add_names(parser, "team", "item")
+
+
+def cancel(args: Namespace) -> Exit:
+    item = send_work("cancel", team=args.team, item=args.item)
+    return show(args, item, f"cancelled {item['id']}; its branches stay")
 
 
 def _decide(args: Namespace, verdict: str) -> Exit:

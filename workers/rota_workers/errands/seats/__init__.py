@@ -54,10 +54,15 @@ def run_git_errand(errand: GitErrand) -> Finding:
         return Finding(errand.key, ok=False, text=_one_line(error), branch=branch)
 
 
-def require_start(space_id: str, repository: Repository, branches: str) -> None:
+def fix_start(space_id: str, repository: Repository, branches: str) -> None:
     try:
         with _store_of(space_id, repository, branches) as store:
-            store.head()
+            store.refresh()
+            # A remote's default branch only moves on, but a user's HEAD may go anywhere.
+            if repository.url:
+                store.head()
+            else:
+                trunk.cut(store)
     except OSError as error:
         raise Invalid(_one_line(error)) from None
 
