@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from rota_local import configuration, postgres, valkey
+from rota_local import configuration, postgres, small_model, valkey
 from rota_local.home import SECRET_KEY_FILE, Server, home
 from rota_local.ports import HOST
 from rota_local.stores import embedded_url
@@ -53,6 +53,10 @@ def joining(server: Server, asked_for: Sequence[str]) -> Joining:
     variables["ROTA_PUBLIC_URL"] = settings().public_url or server.url
     stores = [urlsplit(variables.get(name, "")) for name in ("DATABASE_URL", "REDIS_URL")]
     ports = [it.port for it in stores if it.hostname == HOST and it.port]
+    if configuration.leaves_room_for_small_model():  # Any worker may get a turn that calls it.
+        folder = home() / small_model.FOLDER
+        variables |= small_model.environment(folder)
+        ports.append(small_model.port_of(folder))
     return Joining(variables, ports, os.environ.get("ROTA_SETTINGS"))
 
 

@@ -8,9 +8,10 @@ from rota_local import loopback
 from rota_local.child import Child, Command, bare_environment
 from rota_local.ports import HOST, kept_port
 from rota_services.host import downloads, programs
-from rota_services.host.files import kept_secret, make_folder
+from rota_services.host.files import kept_secret, make_folder, read_text
 from rota_services.host.places import cache
 
+FOLDER = "model"  # In the home.
 PROVIDER = "local"
 NAME = "granite-4.0-350m"
 MODEL = f"{PROVIDER}:{NAME}"
@@ -41,6 +42,27 @@ def fetch() -> tuple[Path, Path]:
     return server, downloads.ensure(weights_folder(), NAME, "rota_local.weights") / WEIGHTS_FILE
 
 
+def port_of(folder: Path) -> int:
+    """Of the `SmallModel` that was last made in this folder."""
+    return int(read_text(folder / "port"))
+
+
+def environment(folder: Path) -> dict[str, str]:
+    """The settings that make this the default model. Other providers are left as they are."""
+    provider = {
+        "base_url": f"http://{HOST}:{port_of(folder)}/v1",
+        "api_key": read_text(folder / "password"),
+        "proxy": "",
+        "prices": {"*": {"input": 0, "output": 0}},
+        "max_calls": _SLOTS,
+        "context_tokens": _CONTEXT_TOKENS,
+        "max_tokens": 700,
+        "temperature": 0,  # One unlikely word is enough to lead it off the subject.
+        "small": True,
+    }
+    return {"ROTA_MODEL": MODEL, f"ROTA_PROVIDERS__{PROVIDER.upper()}": json.dumps(provider)}
+
+
 class SmallModel(Child):
     stop_seconds = 2.0
 
@@ -50,21 +72,6 @@ class SmallModel(Child):
         self._folder = folder
         self._key = kept_secret(folder / "password")
         self.port = kept_port(folder / "port", None)
-
-    def environment(self) -> dict[str, str]:
-        """The settings that make this the default model. Other providers are left as they are."""
-        provider = {
-            "base_url": f"http://{HOST}:{self.port}/v1",
-            "api_key": self._key,
-            "proxy": "",
-            "prices": {"*": {"input": 0, "output": 0}},
-            "max_calls": _SLOTS,
-            "context_tokens": _CONTEXT_TOKENS,
-            "max_tokens": 700,
-            "temperature": 0,  # One unlikely word is enough to lead it off the subject.
-            "small": True,
-        }
-        return {"ROTA_MODEL": MODEL, f"ROTA_PROVIDERS__{PROVIDER.upper()}": json.dumps(provider)}
 
     def command(self) -> Command:
         server, weights = fetch()

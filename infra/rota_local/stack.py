@@ -65,8 +65,8 @@ class Stack:
             if not small_model.is_fetched():
                 say(f"No model is set, so Rota will use a small local one. {small_model.ADVICE}")
             small_model.fetch()
-            model = small_model.SmallModel(home / "model", log=logs / "model.log")
-            env |= model.environment()
+            model = small_model.SmallModel(home / small_model.FOLDER, log=logs / "model.log")
+            env |= small_model.environment(home / small_model.FOLDER)
             self.model = small_model.MODEL
             if options.workers:  # The API needs only to know of it.
                 self._models.append(model)

@@ -81,3 +81,26 @@ def test_the_printed_variables_are_the_servers_and_not_the_shells(machine):
     assert f"Copy {machine.folder / 'own.toml'} too" in plain.stderr
     assert "export SLACK_URL='a b'\n" in machine.run("worker", "--print-env", "SLACK_URL").stdout
     assert "has no MINE" in machine.refusal("worker", "--print-env", "MINE", **mine)
+
+
+@pytest.mark.timeout(900)  # With an empty cache, it downloads a gigabyte.
+@pytest.mark.usefixtures("warm")
+def test_a_worker_that_joins_a_keyless_stack_uses_its_local_model(machine, lab, model):
+    machine.env = {name: value for name, value in machine.env.items() if name not in model.env}
+    machine.env.pop("ROTA_MODEL", None)
+    first = machine.up()
+    advice, _ = shell(machine, "--print-env", lab).communicate()
+    first.terminate()  # What was printed must outlast a restart.
+    first.communicate()
+    machine.up()
+
+    (machine.folder / "far.yaml").write_text("name: far\nmembers: [{name: ada, machine: lab}]")
+    with shell(lab, "ROTA_MACHINE=lab"):
+        try:
+            done = machine.run("run", "far.yaml", "Say hello.")
+        finally:
+            lab.clean_up()
+
+    assert done.returncode == 0 and "Model: local:" in done.stderr, done.stderr
+    port = (machine.home / "model/port").read_text().strip()
+    assert f"-L {port}:127.0.0.1:{port}" in advice

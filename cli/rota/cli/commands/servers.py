@@ -62,7 +62,7 @@ def worker(args: Namespace) -> Exit:
     if found.settings_file:
         note(f"Copy {found.settings_file} too, and set ROTA_SETTINGS to the copy.")
     if found.ports:
-        note("Postgres and Redis listen on this machine alone. On the other, first run:")
+        note("The stack's servers listen on this machine alone. On the other, first run:")
         note(f"  {found.tunnel(socket.gethostname())}")
     return Exit.OK
 
