@@ -6,10 +6,10 @@ import re
 import pytest
 
 from rota import Client, RotaError
-from rota.testing import Say, UseTools
+from rota.testing import Fail, Say, UseTools, delegate
 from rota_workers.notices.mrkdwn import sections
 from tests.notices.support import logged, settled, tried
-from tests.support.teams import first_then
+from tests.support.teams import apply, by_member, first_then, in_order
 
 RESULT = """# Sales & **costs**
 **Up** <!channel> <@U1> @here, see [the *real* page](https://a.example/?x=1&y=2).
@@ -82,6 +82,42 @@ def test_slack_is_sent_the_decision_and_the_result_as_text(client, model, receiv
     assert refused.status == "failed" and refused.data["resultIsCut"]
     assert [each.error for each in refused.tries] == ["It answered HTTP 404 (channel_not_found)."]
     assert "|Read the rest>" in texts(receiver.posts[-1])[-1]
+
+
+def test_a_run_that_completes_tells_of_the_tasks_that_stayed_failed(client, model, receiver):
+    team = apply(client, "lead", "scout", "clerk")
+    program = client.webhooks.add(f"{receiver.url}/program")
+    client.webhooks.add(f"{receiver.url}/slack", format="slack")
+
+    def told(*rounds, scout):
+        clerk = in_order(Fail(400, "no ledger"))
+        replies = in_order(*rounds, Say("Nothing changed"))
+
+        def lead(call):
+            reply = replies(call)
+            return reply(call) if callable(reply) else reply
+
+        model.script = by_member(lead=lead, scout=in_order(*scout), clerk=clerk)
+        count = len(client.webhooks.notices(program.id)) + 1
+        assert client.wait(client.start(team, "Look").id).status == "completed"
+        data = receiver.wait("/program", count)[-1].json["data"]
+        return data, texts(receiver.wait("/slack", count)[-1])
+
+    prices, laws = delegate("scout", brief="Prices"), delegate("scout", brief="Laws")
+    fails_once = (Fail(400, "no <index>"), Say("Found"))
+    data, (headline, cause, result, _) = told(prices, delegate("clerk"), laws, scout=fails_once)
+    assert headline.endswith(" finished, but 2 tasks failed: Look*") and result == "Nothing changed"
+    assert "Prices" in cause and "no &lt;index&gt;" in cause
+    assert data["failedTaskCount"] == 2 and "no <index>" in data["firstFailedTask"]["error"]
+
+    def sent_back(call):
+        (number,) = re.findall(r"has task #(\d+)", json.dumps(call.messages))
+        return UseTools(("delegate", {"task": number, "message": "Try again"}))
+
+    for again in (prices, sent_back):
+        data, (headline, *_) = told(prices, again, scout=fails_once)
+        assert (data["failedTaskCount"], data["firstFailedTask"]) == (0, None)
+        assert headline.endswith(" finished: Look*")
 
 
 @pytest.mark.parametrize("unit", ["&", "😀", "word ", "@here", "<x>\n"])

@@ -4,11 +4,13 @@ from typing import Any
 
 import msgspec
 
+from rota_services.db.schema.board import Task
 from rota_services.db.schema.organisation import Budget, Meter
 from rota_services.db.schema.triggers import Trigger
 from rota_services.db.schema.work import Decision, Run
 from rota_services.db.tx import Tx
 from rota_services.files.queries import standing_artifacts
+from rota_services.runs.failed_tasks import failed_tasks
 from rota_services.settings import settings
 from rota_services.text import shortened
 from rota_services.views import run_usage
@@ -18,7 +20,7 @@ _MOST_ARTIFACTS = 10
 
 
 def of_run(tx: Tx, run: Run) -> dict[str, Any]:
-    artifacts = standing_artifacts(tx, run.id)
+    artifacts, failed = standing_artifacts(tx, run.id), failed_tasks(tx, run.id)
     return {
         "runId": run.id,
         "status": run.status,
@@ -26,6 +28,8 @@ def of_run(tx: Tx, run: Run) -> dict[str, Any]:
         "result": _cut(run.result, _LONGEST_RESULT),
         "resultIsCut": len(run.result or "") > _LONGEST_RESULT,
         "error": _cut(run.error),
+        "failedTaskCount": len(failed),
+        "firstFailedTask": _of_failure(failed[0]) if failed else None,
         "labels": run.labels,
         "usage": msgspec.to_builtins(run_usage(run)),
         "artifacts": [
@@ -78,6 +82,10 @@ def of_trigger(trigger: Trigger, why: str) -> dict[str, Any]:
         "error": _cut(why),
         "url": _link(f"/teams/{trigger.team_id}/triggers?trigger={trigger.id}"),
     }
+
+
+def _of_failure(task: Task) -> dict[str, Any]:
+    return {"id": task.id, "subject": _cut(task.subject, _LONGEST_TITLE), "error": _cut(task.error)}
 
 
 def _link(path: str) -> str | None:

@@ -37,7 +37,14 @@ def message(notice: Notice) -> dict[str, object]:
 
 
 def _of_run(data: Data) -> _Message:
-    headline = f"{data['teamName']} {_ENDINGS[data['status']]}: {_line(data['goal'], 150)}"
+    ending, causes = _ENDINGS[data["status"]], []
+    # A notice that an earlier release wrote has no count.
+    if data["status"] == "completed" and (count := data.get("failedTaskCount")):
+        ending += f", but {count:,} task{'s' if count > 1 else ''} failed"
+        task = data["firstFailedTask"]
+        cause = _line(f'"{task["subject"]}" failed: {task["error"] or "no cause was given"}', 500)
+        causes = sections(cause, as_code=True)
+    headline = f"{data['teamName']} {ending}: {_line(data['goal'], 150)}"
     body = sections(data["error"] or data["result"] or "")
     notes = [f":paperclip: {_link(each['url'], each['title'])}" for each in data["artifacts"]]
     if more := data["artifactCount"] - len(notes):
@@ -49,7 +56,7 @@ def _of_run(data: Data) -> _Message:
     words = "Read the rest" if is_cut else "Open the run"
     way = _way(data, words, f"rota show {data['runId'][:8]}")
     notes.append(f"{way} · {cost}")
-    return _Message(headline, body[:_MOST_SECTIONS], notes)
+    return _Message(headline, [*causes, *body[:_MOST_SECTIONS]], notes)
 
 
 def _of_decision(data: Data) -> _Message:
