@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import socket
 import tomllib
 from decimal import Decimal
@@ -11,6 +12,7 @@ from typing import Annotated, Literal
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
+    EnvSettingsSource,
     InitSettingsSource,
     NoDecode,
     PydanticBaseSettingsSource,
@@ -25,6 +27,8 @@ from rota_services.files.s3_settings import S3Settings
 from rota_services.models.providers import Provider
 from rota_services.syntax_errors import explained
 from rota_services.web_settings import WebSettings
+
+_PROXY_VARIABLE = re.compile(r"ROTA_(WEB|PROVIDERS__((?!__).)+)__PROXY", re.IGNORECASE)
 
 
 class Settings(BaseSettings):
@@ -144,7 +148,15 @@ class Settings(BaseSettings):
         if named and not Path(named).is_file():
             raise Invalid(f"ROTA_SETTINGS names {named}, which is not a file.")
         written = _read_file(named) if named else {}
+        assert isinstance(env_settings, EnvSettingsSource)
+        env_settings.env_vars = {**env_settings.env_vars, **_proxy_variables()}
         return init_settings, env_settings, InitSettingsSource(settings_cls, written)
+
+
+def _proxy_variables() -> dict[str, str]:
+    """These count even when empty, which means no proxy."""
+    names = filter(_PROXY_VARIABLE.fullmatch, os.environ)
+    return {name.lower(): os.environ[name] for name in names}
 
 
 def _read_file(name: str) -> dict[str, object]:

@@ -12,7 +12,8 @@ import trustme
 
 from rota.testing import Fail, ModelServer, Say
 from rota_services.models.calls import Fault, Usage
-from rota_workers.runtimes.model.endpoint import endpoint_for
+from rota_services.settings import settings
+from rota_workers.runtimes.model.endpoint import endpoint_for, proxy_for
 from tests.models.calling import ask, play
 from tests.support.http import serving
 
@@ -226,3 +227,15 @@ def test_the_environments_proxy_is_used_but_not_for_loopback(server, configure):
     assert urlsplit(proxy.url).netloc.partition("@")[2] in endpoint_for("far:m").place
     configure(NO_PROXY=".invalid")
     assert endpoint_for("far:m").place == "http://models.invalid/v1"
+
+
+def test_an_empty_proxy_variable_means_none_and_other_empty_ones_are_left_out(server, configure):
+    far = {"base_url": "http://models.invalid/v1", "api_key": server.key}
+    configure({"far": far}, HTTP_PROXY=server.url, ROTA_WEB__FETCH_SECONDS="")
+    page = urlsplit("http://pages.invalid")
+    assert "through the proxy" in endpoint_for("far:m").place
+    assert proxy_for(page, settings().web.proxy, "web.proxy")
+
+    configure(ROTA_PROVIDERS__FAR__PROXY="", ROTA_WEB__PROXY="")
+    assert endpoint_for("far:m").place == "http://models.invalid/v1"
+    assert proxy_for(page, settings().web.proxy, "web.proxy") is None
