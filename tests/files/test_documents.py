@@ -123,12 +123,21 @@ def test_what_is_unread_or_hidden_in_a_document_is_named(client, model, folder):
         ([{"name": "a"}], "either `text` or `base64`"),
         ([{"name": "../a", "text": ""}], "cannot name a file"),
         ([{"name": "a", "text": ""}, {"name": "./a", "text": ""}], "Two files are named a"),
+        ([{"name": "a", "text": ""}, {"name": "a/b", "text": ""}], "both a and a/b"),
+        ([{"name": "a/b/c", "text": ""}, {"name": "a", "text": ""}], "both a and a/b/c"),
     ],
 )
 def test_a_bad_upload_starts_no_run(stack, client, files, complaint):
     team = apply(client, "lead")
     status, reply = call(stack, "POST", "/api/runs", {"teamId": team, "goal": "Go", "files": files})
     assert status == 400 and complaint in reply["error"] and not client.runs(team)
+
+
+def test_a_runs_input_is_no_folder_for_its_files(stack, client):
+    body = {"teamId": apply(client, "lead"), "goal": "Go", "input": 1}
+    files = [{"name": "input.json/a", "text": ""}]
+    status, reply = call(stack, "POST", "/api/runs", body | {"files": files})
+    assert status == 400 and "both input.json and input.json/a" in reply["error"]
 
 
 @pytest.mark.parametrize("name", ["openai:test", "openai-responses:test", "anthropic:test"])

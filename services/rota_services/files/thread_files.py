@@ -135,3 +135,8 @@ def clash(tx: Tx, thread_id: str, path: str) -> str | None:
     """A file that no disk could hold beside this one, as with `a` and `a/b`."""
     found = tx.read(_ABOVE_OR_BELOW, thread_id=thread_id, path=path)
     return next((file.path for file in found if file.content), None)
+
+
+def clashes(path: str, other: str) -> bool:
+    """The same rule, for two checked paths that are not stored yet."""
+    return path.startswith(f"{other}/") or other.startswith(f"{path}/")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from itertools import combinations
 
 from msgspec import Struct
 
@@ -34,6 +35,13 @@ def prepare(actor: Actor, files: Iterable[tuple[str, str | bytes]]) -> list[Uplo
             raise Invalid(f"The files take over {documents.SECONDS} s to read. Send fewer.")
         uploads[name] = Upload(name, content) if isinstance(content, str) else _read(name, content)
     return list(uploads.values())
+
+
+def check_together(uploads: list[Upload]) -> None:
+    """Commands get a run's files on a disk."""
+    for name, other in combinations(sorted(upload.name for upload in uploads), 2):
+        if thread_files.clashes(name, other):
+            raise Invalid(f"No folder can hold both {name} and {other}. Rename one.")
 
 
 def as_text(name: str, data: bytes) -> Upload | None:

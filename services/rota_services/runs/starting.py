@@ -18,7 +18,7 @@ from rota_services.engine import inbox, prompts
 from rota_services.engine.folders import can_make_files
 from rota_services.errors import Conflict, Invalid
 from rota_services.files import contents, kinds, thread_files
-from rota_services.files.uploads import Upload
+from rota_services.files.uploads import Upload, check_together
 from rota_services.items import driving
 from rota_services.models.calls import Stored
 from rota_services.outputs import usable_schema
@@ -94,9 +94,11 @@ def start_for(tx: Tx, actor: Actor, team: Roster, order: Order) -> Run:
     asked = order.budget or Cap()
     run_caps.require_allowed(actor, team, asked.usd, asked.tokens)
     check_models(tx, team, needs_prices=bool(asked.usd or team.charter.budget.usd))
+    uploads = with_input(order.files, order.input)
+    check_together(uploads)
 
     thread = open_thread(tx, team, ThreadKind.RUN)
-    files = [_attach(tx, thread, upload) for upload in with_input(order.files, order.input)]
+    files = [_attach(tx, thread, upload) for upload in uploads]
     timeout, schema = order.timeout_seconds, order.output_schema
     run = open_run(
         tx,

@@ -5,6 +5,7 @@ import json
 import msgspec
 from msgspec import Struct
 
+from rota_services.files.thread_files import clashes
 from rota_services.files.uploads import Upload
 from rota_services.triggers import events
 from rota_services.triggers.events import Event
@@ -39,8 +40,11 @@ def unpack(text: str) -> Parcel:
 
 
 def files_of(parcels: list[Parcel]) -> list[Upload]:
-    """A file that changed twice comes once, as it last was."""
-    changed = {p.extras.file.name: p.extras.file for p in parcels if p.extras.file}
+    """A file that changed twice comes once, as it last was. `a/b` also replaces an earlier `a`."""
+    changed: dict[str, Upload] = {}
+    for file in filter(None, (parcel.extras.file for parcel in parcels)):
+        changed = {name: kept for name, kept in changed.items() if not clashes(name, file.name)}
+        changed[file.name] = file
     payloads = (Upload(name, parcel.payload) for name, parcel in _named(parcels).items())
     return [*payloads, *changed.values()]
 
