@@ -3,6 +3,7 @@ import json
 import secrets
 
 from rota.testing import eventually
+from rota_services.cluster.rest import IS_STIRRING
 from tests.support.http import opened
 from tests.support.teams import apply
 
@@ -67,3 +68,8 @@ def make_due(stack, trigger_id, ago="0 s"):
         ago,
         trigger_id,
     )
+
+
+def is_at_rest(stack):
+    """Whether a heartbeat now would let its worker's duties slow down."""
+    return stack.sql(f"SELECT {IS_STIRRING}") == [(False,)]

@@ -6,7 +6,7 @@ import pytest
 from rota.testing import Hold, Say, UseTools, eventually, speaker
 from tests.support.http import call
 from tests.support.teams import apply, said_by
-from tests.triggers.support import make_due
+from tests.triggers.support import is_at_rest, make_due
 
 LOOK = {"action": "set", "member": "scout", "instruction": "Look at the queue"}
 
@@ -70,6 +70,7 @@ def test_a_stopped_thread_suspends_a_check_and_once_is_removed_when_it_fires(sta
     make_due(stack, check["id"])
     eventually(lambda: stack.sql("SELECT FROM triggers WHERE suspended"))
     assert said_by(model, "scout") == []
+    eventually(lambda: is_at_rest(stack), 10)
 
     message = {"appId": "lead", "epochId": check["epochId"], "message": "Go on"}
     client.request("POST", f"/api/teams/{team}/members/lead/send", message)

@@ -1,5 +1,7 @@
 """An idle installation should cost next to nothing, so its workers do their upkeep rarely."""
 
+from rota_services.triggers.conditions import CAN_RESUME, IS_WATCHING
+
 _SOON = "now() + interval '2 s'"
 
 # Whatever a duty must not be slow about. Anything that is missing here is only done later.
@@ -10,8 +12,8 @@ _SIGNS = (
     "runs WHERE reports_to IS NOT NULL",
     f"tasks WHERE deadline < {_SOON}",
     f"triggers WHERE due_at < {_SOON}",
-    "triggers WHERE suspended",
-    "triggers WHERE machine IS NOT NULL",
+    f"triggers WHERE {CAN_RESUME}",
+    f"triggers WHERE {IS_WATCHING}",
     "firings WHERE live",
     f"notices WHERE due_at < {_SOON}",
     "joined_teams",

@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rota_services.cluster.placement import live_places
-from rota_services.db.schema.organisation import Team
 from rota_services.db.schema.triggers import Trigger
 from rota_services.db.statements import Query, Statement, any_of
 from rota_services.db.tx import Tx
@@ -17,6 +16,7 @@ from rota_services.files.uploads import Upload
 from rota_services.teams.roster import roster
 from rota_services.text import storable
 from rota_services.triggers import firing
+from rota_services.triggers.conditions import IS_WATCHING
 from rota_services.triggers.events import REMEMBERED, Event
 
 _STAMPS_LAG = timedelta(milliseconds=20)  # A file system's clock is a coarse one.
@@ -24,11 +24,7 @@ _SAME_DELETION_WITHIN = timedelta(seconds=30)
 _triggers = Trigger.table.c
 _WATCHED = Query(
     Trigger,
-    sa.select(Trigger.table)
-    .join(Team.table)
-    .where(
-        any_of(_triggers.machine, "places"), _triggers.enabled, Team.table.c.disbanded_at.is_(None)
-    ),
+    sa.select(Trigger.table).where(any_of(_triggers.machine, "places"), sa.text(IS_WATCHING)),
 )
 _NOW = Statement("SELECT clock_timestamp()")
 _CAUGHT_UP = Statement("""

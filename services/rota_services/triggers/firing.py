@@ -20,6 +20,7 @@ from rota_services.runs.starting import Order, start_for
 from rota_services.teams.roster import Roster, roster
 from rota_services.threads import lock_free_threads, lock_thread
 from rota_services.triggers import checks, daily_budget, events, ledger, parcels
+from rota_services.triggers.conditions import CAN_RESUME
 from rota_services.triggers.events import Event
 
 log = structlog.get_logger(__name__)
@@ -41,8 +42,7 @@ _ENDED = Statement(f"""
 _DUE = Statement(f"""
     (SELECT CAST(id AS text) FROM triggers WHERE due_at <= now() ORDER BY due_at LIMIT 200)
     UNION (SELECT CAST(trigger_id AS text) FROM {_OVER} LIMIT 200)
-    UNION (SELECT CAST(id AS text) FROM triggers t
-        WHERE suspended AND NOT (SELECT stopped FROM threads WHERE id = t.thread_id) LIMIT 200)
+    UNION (SELECT CAST(id AS text) FROM triggers WHERE {CAN_RESUME} LIMIT 200)
 """)
 _SEEN = Statement("""
     SELECT 1 FROM firings f
