@@ -251,3 +251,10 @@ def test_the_starter_is_valid_as_it_is_and_with_its_options_switched_on():
     assert parse(starter()).model is None
     team = parse(re.sub(r"# (model|budget|review):", r"\1:", starter()))
     assert team.model and team.budget.per_day and team.tasks[-1].review
+
+
+@pytest.mark.parametrize("given", ["a-token", "${1x}", "ann:${TOKEN}"])
+def test_a_repositorys_credentials_must_name_a_variable(given):
+    repo = f"repo: {{url: 'https://forge.invalid/a.git', credentials: '{given}'}}"
+    said = refusal(f"name: t\nmembers: [{{name: lead}}]\n{repo}")
+    assert "credentials must name a variable" in said and given not in said

@@ -109,6 +109,21 @@ def test_a_server_without_the_key_says_so_and_takes_secrets_by_reference(stack, 
         api.kill()
 
 
+def test_an_edit_that_leaves_out_a_secret_by_reference_keeps_it(stack):
+    hook, api = webhook(stack), stack.add_api(HOOK_SECRET=SECRET)
+    try:
+        hook.client, config = stack.client(api), {"path": "kept"}
+        hook.change(config=config | {"secret": "${HOOK_SECRET}"})
+        assert hook.change(config=config | {"goal": "New"})["config"]["secret"] == "${HOOK_SECRET}"
+        assert deliver(api, "/hooks/kept", {})[0] == 200
+
+        assert hook.change(config=config | {"secret": "another"})["config"]["secret"] == "********"
+        assert deliver(api, "/hooks/kept", {})[0] == 401
+    finally:
+        stack.apis.remove(api)
+        api.kill()
+
+
 def test_the_default_daily_budget_outlasts_an_apply_that_names_none(stack, client):
     file = {"name": "budgeted", "goal": "Go", "members": [{"name": "lead"}]}
     team = client.apply(json.dumps(file | PRICED)).id

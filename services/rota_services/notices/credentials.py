@@ -1,7 +1,6 @@
 """A webhook's address and signing secrets. An address often holds a key, so it is sealed too."""
 
 import base64
-import os
 import secrets
 from datetime import datetime, timedelta
 
@@ -9,8 +8,9 @@ from rota_services import addresses, receipts
 from rota_services.addresses import Allowed, WebUrl
 from rota_services.db.schema.notices import Webhook
 from rota_services.db.tx import Tx
-from rota_services.errors import Conflict, Invalid
+from rota_services.errors import Invalid
 from rota_services.secrets_at_rest import seal, unseal
+from rota_services.teams import references
 
 _OVERLAP = timedelta(hours=24)  # For receivers to take up a new secret.
 
@@ -41,13 +41,11 @@ def address_of(webhook: Webhook) -> WebUrl:
     reference = reference_of(webhook)
     if not reference:
         return addresses.web_url(unseal(webhook.secrets["url"]).decode())
-    name = reference[2:-1]
-    if not os.environ.get(name):
-        raise Conflict(f"{name} is not set for the workers. Set it there, and restart them.")
+    address = references.look_up(reference, "the workers")
     try:
-        return addresses.web_url(os.environ[name])
+        return addresses.web_url(address)
     except Invalid as mistake:
-        raise Invalid(f"{name} is wrong. {mistake}") from None
+        raise Invalid(f"{references.name_in(reference)} is wrong. {mistake}") from None
 
 
 def make_secret(tx: Tx, webhook: Webhook) -> str:

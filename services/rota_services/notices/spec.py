@@ -7,7 +7,6 @@ from pydantic import Field
 from rota_services.teams import references
 from rota_services.teams.mistakes import FieldMistake, quoted, suggestion
 from rota_services.teams.spec_parts import Name, Section
-from rota_services.triggers.spec import REFERENCE
 
 Format = Literal["standard", "slack"]
 EventType = Literal[
@@ -51,7 +50,7 @@ def check_notify(entries: list[NotifySpec]) -> None:
 
 
 def _mistake_in(url: str) -> str | None:
-    if REFERENCE.fullmatch(url):
+    if references.is_reference(url):
         return references.mistake_in("url", url)
     return (
         "a Slack address is a secret, which would be stored; put it in the workers' environment "

@@ -1,15 +1,35 @@
-"""${NAME} in a team file: a variable of the worker's, so that no secret is ever stored."""
+"""${NAME} in a team file: a variable of a server's, so that no secret is ever stored."""
 
+import os
 import re
 from collections.abc import Callable
 
-_REFERENCE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_][A-Za-z0-9_]*)\})?")
+from rota_services.errors import Conflict
+
+_NAME = "[A-Za-z_][A-Za-z0-9_]*"
+PATTERN = rf"^\$\{{{_NAME}\}}$"  # Of a value that is one reference, and nothing else.
+_REFERENCE = re.compile(rf"\$\$\{{|\$\{{(?:({_NAME})\}})?")
 _ROTAS_OWN = re.compile(r"DATABASE_URL|REDIS_URL|ROTA_.*", re.IGNORECASE)
 _ALWAYS_SECRET = re.compile(r"(^|[_-])(authorization|cookie|password)$", re.IGNORECASE)
 _OFTEN_SECRET = re.compile(r"(^|[_-])((api)?key|token|secret)$", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _PARAMETER = re.compile(r"(?:^--|[?&])([\w-]+)=([^&#\s]+)")
 SHORTEST_KEY = 8
+
+
+def is_reference(text: str) -> bool:
+    return bool(re.fullmatch(PATTERN, text))
+
+
+def name_in(reference: str) -> str:
+    return reference[2:-1]
+
+
+def look_up(reference: str, reader: str) -> str:
+    """In this process's environment. `reader` is what people call such a process."""
+    if value := os.environ.get(name := name_in(reference)):
+        return value
+    raise Conflict(f"{name} is not set for {reader}. Set it there, and restart {reader}.")
 
 
 def resolve(text: str, value_of: Callable[[str], str]) -> str:

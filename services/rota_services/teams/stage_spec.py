@@ -18,6 +18,7 @@ DEFAULT_STAGES = ("discuss", "plan", "execute", "verify", "ship")
 TRUNK = "trunk"
 _RESERVED_WITH_STAGES = (TRUNK, "dispatch")
 MOST_ITEM_USD = 10_000
+_Reference = Annotated[str, Field(json_schema_extra={"pattern": references.PATTERN})]
 
 
 class ItemCap(Section):
@@ -30,7 +31,7 @@ class RepoSpec(Section):
 
     url: HostPath
     """A git URL, or the path of a repository. Each machine that runs a seat clones it."""
-    credentials: Annotated[str, Field(pattern=r"^\$\{\w+\}$")] | None = None
+    credentials: _Reference | None = None
     """${NAME}: a worker's variable that holds a token, or user:token. Members never see it."""
 
 
@@ -116,7 +117,11 @@ def stage_mistakes(spec: "TeamSpec") -> Iterator[tuple[Location, str]]:
             yield ("repo",), "the URL of repo takes no ${NAME}; write that under `credentials`"
         elif mistake := references.mistake_in("repo", spec.repo.url):
             yield ("repo",), mistake.replace("${NAME} here", "${NAME} under `credentials`")
-        if mistake := references.mistake_in("credentials", spec.repo.credentials or ""):
+        credentials = spec.repo.credentials
+        if credentials is not None and not references.is_reference(credentials):
+            advice = "put the token in the workers' environment, and write ${NAME} here"
+            yield ("repo", "credentials"), f"credentials must name a variable; {advice}"
+        elif mistake := references.mistake_in("credentials", credentials or ""):
             yield ("repo", "credentials"), mistake
     if spec.is_staged and spec.tasks:
         yield ("tasks",), "a fixed plan would go round the stages; remove one or the other"

@@ -1,6 +1,5 @@
 """A hook's secrets: given, made here, or named as a variable of the API server's."""
 
-import os
 import re
 import secrets
 import string
@@ -12,7 +11,7 @@ from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
 from rota_services.secrets_at_rest import seal, unseal
 from rota_services.teams import references
-from rota_services.triggers.spec import REFERENCE, SECRET_KEYS, Source
+from rota_services.triggers.spec import SECRET_KEYS, Source
 
 MASK = "********"
 NO_SECRET_YET = "It has no secret yet. `rota apply` makes one and shows it, as does saving it."
@@ -21,11 +20,17 @@ _MADE_LENGTHS = {"secret": 43, "token": 32, "encoding_aes_key": 43}  # WeCom set
 _AES_KEY = re.compile(r"[A-Za-z0-9+/]{43}")
 
 
+def with_references_kept(trigger: Trigger, source: Source) -> Source:
+    """For an edit. A team file, in contrast, gives up a reference by leaving it out."""
+    left_out = (key for key, value in source.secrets().items() if value is None)
+    return source.model_copy(update={key: trigger.config.get(key) for key in left_out})
+
+
 def store(actor: Actor, trigger: Trigger, source: Source) -> None:
     """One that is masked or left out stays as it was."""
     sealed = {}
     for key, value in source.secrets().items():
-        if value and REFERENCE.fullmatch(value):
+        if value and references.is_reference(value):
             if mistake := references.mistake_in(key, value):
                 raise Invalid(f"{mistake}.")
             if value != trigger.config.get(key):
@@ -67,9 +72,7 @@ def reveal(trigger: Trigger, key: str) -> str:
 
 
 def _variable(reference: str) -> str:
-    if value := os.environ.get(name := reference[2:-1]):
-        return value
-    raise Conflict(f"{name} is not set for the API server. Set it there, and restart the server.")
+    return references.look_up(reference, "the API server")
 
 
 def _check(key: str, value: str) -> None:

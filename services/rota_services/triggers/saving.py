@@ -53,7 +53,7 @@ def save_trigger(
     if config is not None or not reference:
         before = trigger.config
         source = parse_config(trigger.kind, config or {})
-        _configure(tx, actor, trigger, source)
+        _configure(tx, actor, trigger, credentials.with_references_kept(trigger, source))
         if trigger.name and trigger.config != before:
             raise _belongs_to_file(trigger)
     _switch(tx, trigger, trigger.enabled if enabled is None else enabled)
@@ -179,7 +179,9 @@ def _place(tx: Tx, actor: Actor, trigger: Trigger, source: Source) -> None:
     if not posixpath.isabs(folder):
         raise Invalid(f"The folder {quoted(folder)} is not a full path.")
     machine = (source.machine if named else space.machine) or settings().machine
-    if named and (folder, machine.lower()) != (trigger.folder, trigger.machine):
+    if (folder, machine.lower()) == (trigger.folder, trigger.machine):
+        return  # Files that have yet to fire still will.
+    if named:
         actor.require_operator()  # It shows the team what is on a host's disk.
     trigger.folder, trigger.machine, trigger.watched_until = folder, machine.lower(), tx.now
 

@@ -23,7 +23,6 @@ from rota_services.triggers import clock, events
 
 MOST_TRIGGERS = 100
 SECRET_KEYS = {"webhook": ("secret",), "wecom": ("token", "encoding_aes_key")}
-REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _KEYS = {
     "schedule": ("every", "cron", "timezone"),
     "webhook": ("path", "secret", "filter"),
@@ -164,8 +163,7 @@ def check_triggers(triggers: list[TriggerSpec], team_goal: str | None) -> None:
                 f"{key} would be stored as written; write ${{NAME}} for a variable of the "
                 "API server's, or leave it out to have one made"
             )
-            mistake = (
-                references.mistake_in(key, value) if REFERENCE.fullmatch(value) else written_out
-            )
+            is_named = references.is_reference(value)
+            mistake = references.mistake_in(key, value) if is_named else written_out
             if mistake:
                 raise FieldMistake(("triggers", index, key), mistake)
