@@ -6,12 +6,14 @@ from decimal import Decimal
 import sqlalchemy as sa
 from msgspec import Struct
 
+from rota_services.budgets.usage import Used
 from rota_services.db.schema.journal import Input, Step, Turn
 from rota_services.db.schema.organisation import AgentRevision
 from rota_services.db.schema.work import Run
 from rota_services.db.statements import Query, Statement, any_of
 from rota_services.db.tx import Tx
 from rota_services.errors import NotFound
+from rota_services.models.calls import Usage
 
 _turns, _steps, _inputs = Turn.table.c, Step.table.c, Input.table.c
 _LIMIT = sa.bindparam("limit", type_=sa.Integer())
@@ -38,11 +40,15 @@ _WORKING = Statement("""
     WHERE team_id = :team_id AND runs.ended_at IS NULL AND turns.ended_at IS NULL
     AND state = 'running'
 """)
-_TALLIES = Statement("""
-    SELECT CAST(turn_id AS text), count(*), count(failure), CAST(sum(
-        coalesce(CAST(usage ->> 'input_tokens' AS bigint), 0)
-        + coalesce(CAST(usage ->> 'output_tokens' AS bigint), 0)) AS bigint), sum(usd)
-    FROM steps WHERE session_id = ANY(CAST(:sessions AS uuid[]))
+_TOKENS = Usage.__struct_fields__
+_TALLIES = Statement(f"""
+    SELECT CAST(turn_id AS text), count(*), count(failure), count(usage) > 0,
+        count(usage) FILTER (WHERE kind <> 'fee'), sum(usd),
+        CAST(coalesce(sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0))
+            FILTER (WHERE usd IS NULL), 0) AS bigint),
+        {", ".join(f"CAST(coalesce(sum({field}), 0) AS bigint)" for field in _TOKENS)}
+    FROM steps, json_to_record(usage) AS used({", ".join(f"{field} bigint" for field in _TOKENS)})
+    WHERE session_id = ANY(CAST(:sessions AS uuid[]))
     AND turn_id = ANY(CAST(:turns AS uuid[])) GROUP BY turn_id
 """)
 _STEPS = Query(
@@ -65,8 +71,15 @@ _READ_BY = Query(
 class Tally(Struct):
     steps: int = 0
     failed_calls: int = 0
-    tokens: int = 0
-    usd: Decimal | None = None  # Of the calls that have a price.
+    used: Used | None = None  # None: no step was charged for.
+
+    @property
+    def tokens(self) -> int:
+        return self.used.usage.tokens if self.used else 0
+
+    @property
+    def usd(self) -> Decimal | None:
+        return self.used.usd if self.used else None
 
 
 class Journal(Struct):
@@ -113,7 +126,11 @@ def turn_of(tx: Tx, run: Run, turn_id: str) -> Turn:
 def tallies(tx: Tx, turns: list[Turn]) -> dict[str, Tally]:
     ids, sessions = [turn.id for turn in turns], list({turn.session_id for turn in turns})
     rows = tx.execute(_TALLIES, turns=ids, sessions=sessions)
-    return dict.fromkeys(ids, Tally()) | {turn_id: Tally(*sums) for turn_id, *sums in rows}
+    found = dict.fromkeys(ids, Tally())
+    for turn_id, steps, failed, charged, calls, usd, unpriced, *tokens in rows:
+        used = Used(calls, usd, unpriced, Usage(*tokens)) if charged else None
+        found[turn_id] = Tally(steps, failed, used)
+    return found
 
 
 def journal_of(tx: Tx, turn: Turn, skip: int, limit: int) -> Journal:
