@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
+from rota_services.decisions.approvals import with_approvals
 from rota_services.engine.folders import can_write
-from rota_services.engine.moves import Equipment, ListTools, OutsideTool
-from rota_services.errors import Invalid
+from rota_services.engine.moves import Equipment, ListTools
 from rota_services.settings import settings
 from rota_services.text import storable
 from rota_workers.errands.verify import require_runnable
@@ -27,7 +25,7 @@ def equip(toolbox: Toolbox, wanted: ListTools) -> Equipment:
     works_there = folder and can_write(profile)
     if folder and works_there:
         refuse_exposed(Path(folder), wanted)
-    tools = _with_approvals(toolbox.open(wanted), wanted)
+    tools = with_approvals(toolbox.open(wanted), wanted)
     notes = []
     if works_there:
         tree = f", a git worktree on branch {profile.worktree.branch}" if profile.worktree else ""
@@ -53,18 +51,3 @@ def equip(toolbox: Toolbox, wanted: ListTools) -> Equipment:
 def _is_cut_off(folder: Path) -> bool:
     inside = checkout_above(folder) is not None and not (folder / ".git").exists()
     return inside and not why_no_sandbox()
-
-
-def _with_approvals(tools: tuple[OutsideTool, ...], wanted: ListTools) -> tuple[OutsideTool, ...]:
-    """A name from `tools` stands for every tool that it brings."""
-    asking: set[str] = set()
-    for name in wanted.profile.approve:
-        prefix = f"{name}__" if name in wanted.servers else f"{name}_"
-        offered = (tool.offer.name for tool in tools)
-        found = {
-            n for n in offered if n == name or (name in wanted.granted and n.startswith(prefix))
-        }
-        if not found:  # A typing mistake must not let a tool run unasked.
-            raise Invalid(f"The `approve` of {wanted.member} names {name}, a tool that it lacks.")
-        asking |= found
-    return tuple(replace(t, needs_approval=True) if t.offer.name in asking else t for t in tools)

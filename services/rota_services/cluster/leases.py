@@ -1,5 +1,6 @@
 """Nodes heartbeat, not turns. A lease on the database's clock decides who is dead."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -77,6 +78,19 @@ def beat(tx: Tx, node_id: str, load: int, consuming: bool) -> Beat | None:
 
 def silent_nodes(tx: Tx) -> list[Silence]:
     return [Silence(*row) for row in tx.execute(_SILENT)]
+
+
+def is_dead(
+    silence: Silence,
+    steady_for: tuple[float, float],
+    subscribed: Callable[[list[str]], set[str] | None],
+) -> bool:
+    """`steady_for` is the judge's time with Postgres and Redis. After an outage, all look dead."""
+    postgres, redis = steady_for
+    if min(silence.seconds, postgres) > SILENCE:
+        return True
+    can_judge = min(postgres, redis) > SILENCE_IF_UNSUBSCRIBED
+    return can_judge and subscribed([silence.node_id]) == set()
 
 
 def end_lease(tx: Tx, node_id: str, last_seen: datetime | None = None) -> bool:

@@ -16,9 +16,8 @@ EVERY = 0.5
 
 def run_once(node: Node) -> None:
     for silence in node.database.do(leases.silent_nodes):
-        if _is_dead(node, silence) and node.database.do(
-            leases.end_lease, silence.node_id, silence.seen_at
-        ):
+        is_dead = leases.is_dead(silence, node.steady_for(), presence.subscribed)
+        if is_dead and node.database.do(leases.end_lease, silence.node_id, silence.seen_at):
             log.warning("node is dead", node_id=silence.node_id, silent_for=silence.seconds)
             node.database.do(waiters.presume_hints_lost)  # It may have taken some with it.
     while orphans := node.database.do(leases.orphans):
@@ -27,15 +26,6 @@ def run_once(node: Node) -> None:
         finished = gevent.joinall(recoveries, timeout=EVERY)
         if sum(recovery.successful() for recovery in finished) < len(orphans):
             break
-
-
-def _is_dead(node: Node, silence: leases.Silence) -> bool:
-    """Only a node whose own links have been whole can judge: after an outage, all look dead."""
-    postgres, redis = node.steady_for()
-    if min(silence.seconds, postgres) > leases.SILENCE:
-        return True
-    judge = min(postgres, redis) > leases.SILENCE_IF_UNSUBSCRIBED
-    return judge and presence.subscribed([silence.node_id]) == set()
 
 
 def _recover(node: Node, orphan: leases.Orphan) -> None:
