@@ -1,15 +1,16 @@
 import re
+import threading
 import time
 
 import pytest
 
 from rota import RotaError
-from rota.testing import Say, UseTools, eventually
+from rota.testing import Hold, Say, UseTools, eventually
 from tests.coding.support import FakeCli
 from tests.files.support import files, write
 from tests.support.teams import apply
 from tests.tools.support import functions, use
-from tests.triggers.support import Trigger
+from tests.triggers.support import Trigger, is_at_rest
 
 
 def fired(model):
@@ -155,3 +156,99 @@ def test_a_trigger_says_when_its_machine_has_no_worker(stack, tmp_path):
     trigger = Trigger(stack, "file", {"folder": str(tmp_path), "machine": "Attic"})
     assert "No worker is running on attic" in trigger.saved["error"] == trigger.read()["error"]
     assert trigger.change(config={"folder": str(tmp_path)})["error"] is None
+
+
+def write_old(*paths):
+    """A change within the clocks' doubt of a save counts as after it."""
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(str(path))
+    eventually(lambda: time.time() > paths[-1].stat().st_ctime + 0.2)
+
+
+def test_the_files_of_a_folder_fire_as_it_is_moved_in_out_and_back(stack, model, tmp_path):
+    inbox, batch = tmp_path / "inbox", tmp_path / "batch"
+    write_old(inbox / "kept" / "old.csv", batch / "deep" / "a.csv")
+    trigger = Trigger(stack, "file", {"folder": str(inbox), "pattern": "*.csv"})
+    (inbox / "first.csv").write_text("Once this has fired, the watch has begun.")
+    trigger.await_outcomes("started")
+
+    (inbox / "kept").chmod(0o750)
+    batch.rename(inbox / "batch")
+    (inbox / "batch" / "notes.txt").write_text("Now the folder's times do not show the move.")
+    trigger.await_outcomes(*["started"] * 2)
+    (inbox / "batch").rename(batch)
+    trigger.await_outcomes(*["started"] * 3)
+    batch.rename(inbox / "batch")
+    trigger.await_outcomes(*["started"] * 4)
+
+    trigger.runs()
+    assert fired(model) == [
+        *["changed batch/deep/a.csv"] * 2,
+        "changed first.csv",
+        "deleted batch/deep/a.csv",
+    ]
+
+
+def test_what_came_while_nobody_watched_fires_though_the_trigger_was_edited(stack, model, tmp_path):
+    inbox, batch = tmp_path / "inbox", tmp_path / "batch"
+    write_old(inbox / "kept" / "old.csv", batch / "deep" / "a.csv")
+    config = {"folder": str(inbox), "pattern": "*.csv", "machine": "attic"}
+    trigger = Trigger(stack, "file", config)
+    batch.rename(inbox / "batch")
+    write_old(inbox / "kept" / "new.csv")
+    trigger.change(config=config | {"goal": "Other words", "pattern": "**/*.csv"})
+
+    worker = stack.add_worker(ROTA_LABELS="attic")
+    try:
+        trigger.await_outcomes("started", "started")
+        trigger.runs()
+    finally:
+        stack.workers.remove(worker)
+        worker.stop()
+    assert fired(model) == ["changed batch/deep/a.csv", "changed kept/new.csv"]
+
+
+def test_a_trigger_that_is_given_another_folder_leaves_its_old_files(stack, model, tmp_path):
+    (tmp_path / "one").mkdir()
+    trigger = Trigger(stack, "file", {"folder": str(tmp_path / "one")})
+    write_old(tmp_path / "two" / "old.csv")
+    trigger.change(config={"folder": str(tmp_path / "two")})
+    (tmp_path / "two" / "new.csv").write_text("1")
+
+    trigger.await_outcomes("started")
+    trigger.runs()
+    assert fired(model) == ["changed new.csv"]
+
+
+def test_a_merged_run_gets_the_later_of_a_file_and_a_folder_of_one_name(
+    stack, client, model, tmp_path
+):
+    gate = threading.Event()
+    model.script = lambda call: Hold(Say("done"), gate)
+    config = {"overlap": "merge", "filter": {"payload": {"event": "changed"}}}
+    trigger = Trigger(stack, "file", {"folder": str(tmp_path), **config})
+    (tmp_path / "first").write_text("1")
+    trigger.await_outcomes("started")
+    (tmp_path / "a").write_text("2")
+    trigger.await_outcomes("started", "waiting")
+    (tmp_path / "a").unlink()
+    trigger.await_outcomes("started", "waiting", "filtered")
+    write_old(tmp_path / "a" / "b")
+    trigger.await_outcomes("started", "waiting", "filtered", "waiting")
+    gate.set()
+
+    trigger.await_outcomes("started", "started", "filtered", "merged")
+    listed = str(client.request("GET", f"/api/runs/{trigger.runs()[1].id}/files"))
+    assert re.findall(r"'(changed/a.*?)'", listed) == ["changed/a/b"]
+
+
+def test_workers_rest_once_a_trigger_is_switched_off_or_its_team_disbanded(stack, client, tmp_path):
+    trigger = Trigger(stack, "file", {"folder": str(tmp_path)})
+    assert not is_at_rest(stack)
+    trigger.change(enabled=False)
+    eventually(lambda: is_at_rest(stack), 10)
+    trigger.change(enabled=True)
+    assert not is_at_rest(stack)
+    client.request("POST", f"/api/teams/{trigger.team}/disband")
+    eventually(lambda: is_at_rest(stack), 10)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from rota_workers.storage import storage
 from rota_workers.tools.files.folder import DRAFT, version_of
 
 _UNFINISHED = (".part", ".crdownload", ".tmp")
+_SAME_MOMENT = 0.02  # Seconds: a file system's clock is a coarse one.
 
 
 def watched_places(wanted: ListTools) -> list[Path]:
@@ -53,7 +55,23 @@ def change_of(root: Path, path: str, found: os.stat_result | None) -> Change:
     relative = os.path.relpath(path, root)
     if found is None:
         return Change(path, relative, time.time())
-    return Change(path, relative, found.st_ctime, found.st_size, version_of(found))
+    at = max([found.st_ctime, *_moves_above(root, relative)])
+    return Change(path, relative, at, found.st_size, version_of(found))
+
+
+def _moves_above(root: Path, relative: str) -> Iterator[float]:
+    """When the folders that hold a file were moved there, which its own times do not show.
+
+    A move sets the folder's ctime and its new parent's mtime. A new entry sets both of the folder's
+    own times, and must not make its old files news.
+    """
+    with suppress(OSError):
+        place, parent = root, root.stat()
+        for name in Path(relative).parent.parts:
+            folder = (place := place / name).lstat()
+            if folder.st_mtime < folder.st_ctime <= parent.st_mtime + _SAME_MOMENT:
+                yield folder.st_ctime
+            parent = folder
 
 
 def announce(

@@ -1,11 +1,8 @@
 """Watches one folder for one trigger, and holds each change until its file has stopped changing."""
 
 import logging
-import os
-import stat
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 import gevent
@@ -15,7 +12,7 @@ from rota_services.db.schema.triggers import Trigger
 from rota_services.errors import Refusal
 from rota_services.settings import settings
 from rota_services.triggers.files import Change
-from rota_workers.watched_folders import change_of, is_watched
+from rota_workers.duties.folder_contents import FolderContents
 from rota_workers.workplace import resolve
 
 CANNOT_WATCH = "Cannot watch"
@@ -64,7 +61,7 @@ class FolderWatch:
 
         assert self.trigger.watched_until
         since = self.trigger.watched_until.timestamp() - _CLOCKS_DIFFER_SECONDS
-        known: set[str] | None = None
+        contents: FolderContents | None = None
         try:
             identity = root.stat().st_ino
             for events in watchfiles.watch(
@@ -78,36 +75,10 @@ class FolderWatch:
             ):
                 if self._stopped or root.stat().st_ino != identity:
                     break
-                if known is None:  # The watch has begun, so now nothing falls between the two.
-                    known = set()
-                    yield [c for c in self._changes(root, [str(root)], known) if c.at > since]
-                yield list(self._changes(root, (path for _, path in events), known))
+                if contents is None:  # The watch has begun, so now nothing falls between the two.
+                    contents = FolderContents(self.trigger, root)
+                    yield [change for change in contents.survey() if change.at > since]
+                yield list(contents.changes_at({path for _, path in events}))
             yield "It was replaced."
         except OSError as error:
             yield f"{error.strerror or error}."
-
-    def _changes(self, root: Path, paths: Iterable[str], known: set[str]) -> Iterator[Change]:
-        """`known` has the files that exist, so that one that came and went is not a deletion."""
-        for path in _files_at(set(paths), known):
-            if not is_watched(self.trigger, root, path):
-                continue
-            try:
-                found = os.lstat(path)
-            except OSError:
-                if path in known:
-                    known.remove(path)
-                    yield change_of(root, path, None)
-                continue
-            if stat.S_ISREG(found.st_mode) and os.path.realpath(path) == path:
-                known.add(path)
-                yield change_of(root, path, found)
-
-
-def _files_at(paths: set[str], known: set[str]) -> Iterator[str]:
-    """A folder that is moved in is one event, for all the files in it."""
-    for path in paths:
-        yield path
-        with suppress(OSError):
-            if not Path(path).is_symlink():
-                below = (f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
-                yield from (file for file in below if file not in known)
