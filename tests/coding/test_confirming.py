@@ -18,19 +18,40 @@ def on_a_task(client, coder, **terms):
     return client.tasks(run.id)[0]
 
 
-@pytest.mark.parametrize("reply", ["DONE", "Warning: old model.\n\n**Done.**", "DONE: it passes."])
+@pytest.mark.parametrize(
+    "reply", ["DONE", "Warning: old model.\n\n**Done.**", "Yes.", "Yes — DONE"]
+)
 def test_its_answer_is_the_result_once_it_confirms(fake, reply):
     run = fake.run(FIXED, verdicts=[[["say", reply]]])
     assert (run.result, len(fake.noted("verdict"))) == ("I fixed it.", 1)
 
 
 @pytest.mark.parametrize(
-    "reply", ["NOT DONE: no access.", "DONE with one, not done with two", "Done nothing.", ""]
+    ("reply", "times"),
+    [
+        ("NOT DONE: no access.", 1),
+        ("No.\n\n**Done:**\n- looked\n\n**Remaining:**\n- the fix", 1),
+        ("Done:\n- looked\n\nStill missing:\n- the fix", 2),
+        ("DONE: only the first of three parts.", 2),
+        ("Done?", 2),
+        ("", 2),
+    ],
 )
-def test_any_other_reply_is_a_failure_that_gives_its_words(fake, reply):
+def test_any_other_reply_is_a_failure_that_gives_its_words(fake, reply, times):
     run = fake.run(GAVE_UP, verdicts=[[["say", reply]]])
-    assert (run.status, run.result) == ("failed", None)
-    assert reply in run.error and "I could not find the bug." in run.error
+    assert (run.status, run.result, len(fake.noted("verdict"))) == ("failed", None, times)
+    assert " ".join(reply.split()) in run.error and "I could not find the bug." in run.error
+
+
+def test_an_unclear_reply_gets_the_question_again(fake):
+    run = fake.run(FIXED, verdicts=[[["say", "DONE, and it passes."]], [["say", "DONE"]]])
+    assert run.result == "I fixed it."
+
+
+def test_what_it_does_after_the_question_is_part_of_its_result(fake):
+    goes_on = [["tool", "pytest"], ["say", "All five pass now.\n\nDONE"]]
+    run = fake.run([["say", "Two tests fail."]], verdicts=[goes_on])
+    assert run.result == "Two tests fail.\n\nAll five pass now."
 
 
 def test_an_error_in_an_unknown_form_fails_a_task_whose_check_would_pass(client, fake):

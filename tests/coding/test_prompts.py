@@ -1,5 +1,8 @@
 """What a CLI's work on a prompt comes to."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from rota.testing import eventually
@@ -142,3 +145,19 @@ def test_with_no_sandbox_it_runs_only_if_a_person_allows(client, fake, stack, re
     eventually(lambda: not fake.processes(), what="the end of its group")
     stack.workers.remove(worker)
     assert "Traceback" not in worker.log.read_text()
+
+
+def test_it_can_read_the_runs_files_but_not_change_them(client, fake):
+    looks = ["shell", "cd /tmp/rota-scratch-*; od -An -tx1 data.bin; rm data.bin 2>&1"]
+    team = apply(client, fake.member([looks, *DONE]))
+    run = client.wait(client.start(team, "Go", files={"data.bin": b"\xff\x00"}).id)
+
+    seen = client.steps(run.id)[0].text
+    assert "ff 00" in seen and "Read-only" in seen
+    (copy,) = re.findall(r"read-only in (\S+)\.", fake.noted("prompt")[0])
+    eventually(lambda: not Path(copy).exists(), what="the copy's removal")
+
+
+def test_a_message_to_a_cli_says_why_it_gets_no_reply(client, fake):
+    run = client.chat(apply(client, fake.member(DONE)), "@coder hi")
+    assert any("does not chat" in (event.text or "") for event in client.events(run.id))

@@ -4,6 +4,7 @@ from gevent import monkey
 
 monkey.patch_all()
 
+import shutil  # noqa: E402
 import subprocess  # noqa: E402
 import sys  # noqa: E402
 from pathlib import Path  # noqa: E402
@@ -29,6 +30,11 @@ show(make)
 show(MakeFolder("asked again", path, worktree, "HEAD"))
 show(MakeFolder("another", path, Worktree(repository, "y"), "HEAD"))
 show(remove)
+show(remove)
+show(MakeFolder("deleted", path, Worktree(repository, "y"), "HEAD"))
+shutil.rmtree(path)
+show(remove)
+show(MakeFolder("again", path, Worktree(repository, "z"), "HEAD"))
 show(remove)
 show(MakeFolder("plain", path, None, "HEAD"))
 show(MakeFolder("plain", path, None, "HEAD"))

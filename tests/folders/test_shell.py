@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 
 import pytest
@@ -182,6 +183,18 @@ def test_an_approval_given_with_no_warning_does_not_hold_where_there_is_no_sandb
     assert "no sandbox" in warned.question
     client.answer(warned.id, "allow")
     assert client.wait(run.id).status == "completed" and names_in(folder) == ["made"]
+
+
+def test_a_command_ignores_no_signal_that_its_worker_was_started_to(stack, client, model, request):
+    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    worker = stack.add_worker(ROTA_MACHINE="nohup")
+    signal.signal(signal.SIGHUP, usual)
+    request.addfinalizer(lambda: (worker.stop(), stack.workers.remove(worker)))
+
+    (shown,) = use(
+        client, model, lone(client, machine="nohup"), sh("grep SigIgn /proc/self/status")
+    )
+    assert int(shown.split()[1], 16) == 0
 
 
 def test_a_folder_named_objects_makes_no_repository(client, model, folder):

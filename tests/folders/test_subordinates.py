@@ -162,5 +162,6 @@ def test_errands_can_be_repeated_with_a_git_that_warns(folder, crew, tmp_path):
 
     shown = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=env).stdout
 
-    assert shown.splitlines() == [*["True True"] * 4, "False True", *["True False"] * 4]
+    made, gone = ["True True"], ["True False"]
+    assert shown.splitlines() == [*made * 4, "False True", *gone * 2, *(made + gone) * 2, *gone * 2]
     assert git(folder, "branch", "--list", "x") == "x"

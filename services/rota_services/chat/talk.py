@@ -58,7 +58,10 @@ def tell_lead(tx: Tx, thread_id: str, run: Run | None, text: str) -> None:
 def fan_out(tx: Tx, run: Run, message: Message, hop: int) -> None:
     team = roster(tx, run.team_id)
     targets = _addressed(tx, run, team, message, hop)
-    if not targets and message.author == messages.USER and not team.lead.profile.cli:
+    if not targets and message.author == messages.USER and team.lead.profile.cli:
+        text = f"{team.lead.name} is a coding CLI, which does not chat."
+        notice(tx, run, f"{text} Give it a task, or start a run.")
+    elif not targets and message.author == messages.USER:
         targets = [team.lead]
     if targets and hop >= MOST_HOPS:
         text = f"Replies went {MOST_HOPS} deep, so {_names(targets)} will not answer."

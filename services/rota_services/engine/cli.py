@@ -148,12 +148,14 @@ def call(
 
 def record(tx: Tx, turn: Turn, outcome: Outcome) -> None:
     """A CLI that failed, or gave no answer, never counts as having done the work."""
+    assert turn.call
+    session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
+    worked = session.next_step > turn.call.step
     charges.charge(tx, turn, outcome)
     charges.release(tx, turn)
     for unanswered in turn.open_calls:
         journal.answer_call(tx, turn, unanswered, prompts.NOT_RUN, is_error=True)
     result = outcome.result
-    session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     journal.grow(session, 1)
     if held := journal.job_of(session, run).unconfirmed:
         journal.update_job(session, run, unconfirmed=None)
@@ -172,7 +174,7 @@ def record(tx: Tx, turn: Turn, outcome: Outcome) -> None:
     elif result.finish is Finish.CUT_OFF:
         ending.fail(tx, turn, f"{turn.member} used {_MOST_ALLOWANCES} allowances.", final=True)
     elif held:
-        confirming.settle(tx, turn, held, result.text)
+        confirming.settle(tx, turn, held, result.text, worked=worked)
     elif not (text := result.text.strip()) and _owes_answer(session, run):
         ending.fail(tx, turn, f"{turn.member} ended without an answer.")
     elif confirming.is_due(tx, session, run):

@@ -28,8 +28,8 @@ FOR_CLI = (
     "cannot finish, end by saying why."
 )
 IS_IT_DONE = (
-    "Did you do all that you were asked? If so, reply with the one word DONE, and your last "
-    "message will be handed on as your result. If not, reply NOT DONE, and say what stopped you."
+    "Did you do all that you were asked? If so, reply with the one word DONE and nothing else: "
+    "you have already given your result. If not, reply NOT DONE, and say what stopped you."
 )
 PLAN_RUNNING = (
     "Your team works through a fixed plan first. From its results, write the final answer. "
@@ -107,6 +107,10 @@ def cli_prompt(system: str, history: str, request: str) -> str:
     """Never opens with others' words, which a CLI would take for a command if they began with /."""
     earlier = history and material("result", history, task="your work so far")
     return "\n\n".join(filter(None, (system, earlier, "For you now:", request)))
+
+
+def shared_files_at(folder: str) -> str:
+    return f"The team's shared files (shared:PATH), as they are now, are read-only in {folder}."
 
 
 def attachment(file: Attachment) -> str:

@@ -103,6 +103,8 @@ def serve(read: Callable[..., bytes], most_memory: int) -> None:
         signal.alarm(int(sys.argv[1]))  # It ends even if whoever started it has died.
         try:
             result, refused = read(data, *arguments), False
+        except MemoryError:
+            result, refused = f"it takes over {most_memory >> 20:,} MB of memory".encode(), True
         except Exception as error:
             result, refused = (str(error) or type(error).__name__).encode(errors="replace"), True
         _send(output, result, refused)

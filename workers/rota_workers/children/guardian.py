@@ -94,6 +94,8 @@ class Ward:
 
     def _as_child(self) -> None:
         self._tell("pid", os.getpid())  # By the child itself, so none runs unknown to the worker.
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):  # As `nohup` and `&` ignore.
+            signal.signal(number, signal.SIG_DFL)
         # Out of memory, Linux then ends this before a worker or the database.
         with suppress(OSError):
             os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")

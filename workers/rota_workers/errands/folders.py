@@ -47,6 +47,9 @@ def remove_worktree(errand: RemoveWorktree, wanted: ListTools | None) -> Finding
         _require_only_caches_ignored(git, path)
         git.ask(shared, "worktree", "unlock", str(path))
         git.do(shared, "worktree", "remove", str(path))  # Unforced, so git checks too.
+    elif shared := git_directory(_repository(errand.worktree, wanted)):
+        # Deleted by hand. Its locked entry would keep the name from being used again.
+        Git([path.parent, shared]).ask(shared, "worktree", "remove", "-f", "-f", str(path))
     return Finding(errand.key, ok=True)
 
 
@@ -54,7 +57,7 @@ def _make_worktree(
     errand: MakeFolder, worktree: Worktree, path: Path, wanted: ListTools | None
 ) -> None:
     """Each step is skipped if an earlier try at the same errand has made it."""
-    repository = resolve(worktree.repository, wanted.team_folders if wanted else ())
+    repository = _repository(worktree, wanted)
     shared = require_git_directory(repository)
     git, branch = Git([repository, shared, path.parent]), worktree.branch
     # Locked, because in a sandbox it looks deleted, and a member's `git gc` would prune it.
@@ -76,6 +79,10 @@ def _make_worktree(
     except Invalid:  # No member has had it yet, so nothing is lost.
         git.ask(repository, "worktree", "remove", "--force", "--force", str(path))
         raise
+
+
+def _repository(worktree: Worktree, wanted: ListTools | None) -> Path:
+    return resolve(worktree.repository, wanted.team_folders if wanted else ())
 
 
 def _place(path: str, wanted: ListTools | None) -> Path:

@@ -1,4 +1,4 @@
-"""A thread's files on disk, for one command. What it changes is stored with its step."""
+"""A thread's files on disk, for a command or a coding CLI. A command's changes are stored."""
 
 import hashlib
 import os

@@ -35,6 +35,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     reviews: tuple[Id, ...] = ()  # Tasks that it has been asked to review.
     delivery: Delivery | None = None
     unconfirmed: str | None = None  # A coding CLI's answer, while it is asked if the work is done.
+    asked_twice: bool = False
     misfits: int = 0  # Answers that did not fit the output schema.
     hop: int = 0  # Chat replies between a person's message and this job.
 

@@ -19,7 +19,7 @@ from rota_workers.tools.secrets import Secrets
 class Launch:
     """Raises a Refusal if this machine cannot run the CLI."""
 
-    def __init__(self, cli: Cli, wanted: ListTools, secrets: Secrets) -> None:
+    def __init__(self, cli: Cli, wanted: ListTools, secrets: Secrets, shared_files: str) -> None:
         self.preset = preset = PRESETS.get(cli.harness, NO_PRESET)
         if not (folder := workplace.real_folder(wanted)):
             raise Invalid(
@@ -51,7 +51,7 @@ class Launch:
             file, variable = preset.plugin
             self.env[variable] = _with_plugin(self.env.get(variable) or "{}", file, variable)
             readable.append(str(file))
-        readable += _installation(self.argv[0])
+        readable += [shared_files, *_installation(self.argv[0])]
         if node := find_program("node", folder, self.env.get("PATH")):
             readable += _installation(node)
         self.env = confinement.environment(self.env)

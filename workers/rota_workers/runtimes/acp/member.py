@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from contextlib import ExitStack
 
 import gevent
 import msgspec
@@ -28,6 +29,7 @@ from rota_workers.runtimes.acp.presets import NO_PRESET
 from rota_workers.runtimes.acp.prompt import POLL_SECONDS, Prompt, Unruly
 from rota_workers.runtimes.acp.state import State
 from rota_workers.sandbox import why_no_sandbox
+from rota_workers.tools.scratch import scratch_copy
 from rota_workers.tools.secrets import Secrets
 
 _START_SECONDS = 120.0
@@ -45,6 +47,7 @@ class CliMember:
         self._link: Link | None = None
         self._started_for: object = None
         self._session = CliSession("")
+        self._copies, self._news = ExitStack(), ""
 
     def run(self, move: RunCli, seen: Progress) -> Outcome:
         """Whatever this raises, the CLI's processes are gone by then."""
@@ -83,6 +86,7 @@ class CliMember:
             child.wait()
         if self._renewing:
             self._renewing.kill()
+        self._copies.close()
 
     def _running(self, move: RunCli) -> Link:
         # A CLI lists the team's tools once, when it starts.
@@ -90,7 +94,10 @@ class CliMember:
             return self._link
         self.close()
         stop = self._host.stop
-        launch = stop.interruptible(Launch, move.cli, self._host.wanted, self._secrets)
+        copying = scratch_copy(self._host.claim.thread_id)
+        shared = stop.interruptible(self._copies.enter_context, copying)
+        self._news = prompts.shared_files_at(shared.path) if shared.read else ""
+        launch = stop.interruptible(Launch, move.cli, self._host.wanted, self._secrets, shared.path)
         self._preset, self._started_for = launch.preset, (move.cli, move.tools)
         self._state = launch.state
         if launch.confined is None:
@@ -133,6 +140,7 @@ class CliMember:
         briefing, known = zlib.crc32(move.system.encode()), self._session.briefing
         self._session = msgspec.structs.replace(self._session, briefing=briefing)
         system = f"{move.system} {self._preset.advice}".rstrip() if briefing != known else ""
+        system, self._news = "\n\n".join(filter(None, (system, self._news))), ""
         return prompts.cli_prompt(system, "" if known else move.history, move.prompt)
 
     def _failure(self, move: RunCli, error: Exception) -> Failure:
