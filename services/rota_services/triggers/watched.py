@@ -29,6 +29,11 @@ def concerns(trigger: Trigger, path: str, relative_path: str) -> bool:
     return matches and trigger.config.get("path", "") in path
 
 
+def scope_of(trigger: Trigger) -> tuple[str | None, ...]:
+    """All that decides which files it watches."""
+    return trigger.folder, trigger.config.get("pattern"), trigger.config.get("path")
+
+
 def place_of(trigger: Trigger) -> PurePosixPath:
     """The innermost folder that holds all that its pattern can match."""
     start = _PLAIN_FOLDERS.match(trigger.config.get("pattern", ""))
