@@ -85,7 +85,7 @@ def held(stage: Stage, commits: int) -> Uses:
 def own_checkout(stage: Stage, count: int) -> Uses:
     """Each seat that the lead dispatches adds a commit to the item's branch there."""
     site, working = (
-        _checkout(stage, 300),
+        _checkout(stage, 20),
         first_then(UseTools(sh(_ANOTHER_COMMIT)), Say("done: it")),
     )
     stage.script(lead=through_both_gates(count), ann=working)

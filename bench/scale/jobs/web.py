@@ -65,22 +65,22 @@ def _through(stage: Stage, answers: list[Answer], machine: str, model: str, **ap
     provide(stage.site, stage.model, *answers)
     policy, options = stage.client.policy, {"web_search": True, **api}
     policy.change(addresses=["127.0.0.1"])
-    url = f"{stage.site.url}/v1"
-    policy.set_provider("searcher", base_url=url, api_key=stage.model.key, options=options)
-    return _search(stage, len(answers), machine=machine, model=f"searcher:{model}")
+    name, url = model.partition(":")[0], f"{stage.site.url}/v1"
+    policy.set_provider(name, base_url=url, api_key=stage.model.key, options=options)
+    return _search(stage, len(answers), machine=machine, model=model)
 
 
 def anthropic(stage: Stage, count: int, machine: str) -> Uses:
     found = _found(stage, type="web_search_result", encrypted_content=SENTENCE)
     answers = [claude_answer(found, {"type": "text", "text": SENTENCE}, searches=1)] * count
     api = {"api": "anthropic", "price_list": "anthropic"}
-    return _through(stage, answers, machine, "claude-haiku-4-5", **api)
+    return _through(stage, answers, machine, "claude:claude-haiku-4-5", **api)
 
 
 def openai(stage: Stage, count: int, machine: str) -> Uses:
     said = {"type": "output_text", "text": SENTENCE, "annotations": []}
     answers = [gpt_answer([page["url"] for page in _found(stage)], said)] * count
-    return _through(stage, answers, machine, "gpt-4.1", price_list="openai")
+    return _through(stage, answers, machine, "gpt:gpt-4.1", price_list="openai")
 
 
 JOBS = {
