@@ -77,3 +77,27 @@ def test_a_member_removed_in_the_middle_of_a_run_can_no_longer_be_given_work(cli
 
     assert client.wait(run.id).status == "completed"
     assert "Choose from: ranger" in said_by(model, "editor")[1].last
+
+
+@pytest.mark.parametrize("path", ["~/data", "data"])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "members: [{name: a, machine: Lab, folder: PATH}]",
+        "members: [{name: a, machine: Lab, skills: [PATH]}]",
+        "members: [{name: a, machine: Lab}]\nnew_members_in: PATH",
+        "members: [{name: a}]\nworkspaces: PATH\nworkspaces_machine: Lab",
+        "members: [{name: a}]\ngoal: Go\n"
+        "triggers: [{name: t, type: file, folder: PATH, machine: Lab}]",
+    ],
+)
+def test_a_path_on_another_machine_must_be_a_full_one(client, keys, path):
+    def apply(path, caller):
+        origin = {"directory": "/home/ann/teams", "home": "/home/ann", "machine": caller}
+        source = f"name: far\n{keys.replace('PATH', path)}"
+        return client.apply(source, origin=origin, dry_run=True).action
+
+    for caller in (None, "laptop"):
+        with pytest.raises(RotaError, match=f"'{path}' is on Lab.* full path"):
+            apply(path, caller)
+    assert apply("/srv/data", "laptop") == apply(path, "lab") == "created"

@@ -24,11 +24,17 @@ class Origin(NamedTuple):
 
 def anchor_paths(spec: TeamSpec, origin: Origin | None) -> None:
     """Make each path a full one. A member with a path of the caller's runs on that machine."""
+    here = (origin and origin.machine) or settings().machine
+    for path, machine in _placed_paths(spec):
+        if path and machine and machine.lower() != here.lower() and not posixpath.isabs(path):
+            raise Invalid(
+                f"The path {quoted(path)} is on {machine}, but `~` and relative paths start on "
+                f"{here}, where the file is applied. Give its full path on {machine}."
+            )
     if spec.new_members_in:
         spec.new_members_in = _full(spec.new_members_in, origin)
     if spec.workspaces:
         spec.workspaces = _full(spec.workspaces, origin)
-        here = (origin and origin.machine) or settings().machine
         spec.workspaces_machine = spec.workspaces_machine or here
     if spec.repo and ":" not in spec.repo.url:
         spec.repo.url = _full(spec.repo.url, origin)
@@ -39,7 +45,7 @@ def anchor_paths(spec: TeamSpec, origin: Origin | None) -> None:
     for member in spec.members:
         paths = filter(None, (member.folder, *member.skills))
         if origin and not member.machine and not all(map(posixpath.isabs, paths)):
-            member.machine = origin.machine or settings().machine
+            member.machine = here
         member.folder = member.folder and _full(member.folder, origin)
         member.skills = [_full(path, origin) for path in member.skills]
 
@@ -122,6 +128,16 @@ def _asks_less(old: TeamSpec, new: TeamSpec) -> bool:
         for tool in set(member.tools) - TOOLS_OFF_HOST - set(member.approve)
         for name in before.get(member.name, ())
     )
+
+
+def _placed_paths(spec: TeamSpec) -> Iterator[tuple[str | None, str | None]]:
+    """Each path, and the machine that the file names for it."""
+    yield spec.workspaces, spec.workspaces_machine
+    yield from ((trigger.folder, trigger.machine) for trigger in spec.triggers)
+    for member in spec.members:
+        yield from ((path, member.machine) for path in (member.folder, *member.skills))
+        if member is spec.lead or member.delegates_to:  # It makes its hires' folders where it runs.
+            yield spec.new_members_in, member.machine
 
 
 def _full(path: str, origin: Origin | None) -> str:
