@@ -72,6 +72,8 @@ class Team(Record, frozen=True):
     host_node_id: str | None = None
     """Set if another computer hosts it."""
     members: list[Member] = []
+    warnings: list[str] = []
+    """Of what its members were given and cannot use."""
     created_at: int | None = None
     updated_at: int | None = None
 

@@ -21,11 +21,14 @@ from rota_local import (
 )
 from rota_local.home import SERVER_FILE, Server, home, running_server
 from rota_local.stores import embedded_url
+from rota_services.db.schema.access import SpacePolicy
 from rota_services.errors import Invalid, Refusal, Unavailable
 from rota_services.host import downloads, programs
-from rota_services.host.files import read_text
 from rota_services.host.places import cache
+from rota_services.policy import searching
+from rota_services.policy.rules import Rules
 from rota_services.settings import settings
+from rota_services.spaces import DEFAULT
 
 _SECRETS = (SERVER_FILE, "token", "flower-password", "*/password")
 _STOPPED = "embedded, not running; `rota up` or `rota run` starts it"
@@ -55,7 +58,14 @@ def checks() -> list[Check]:
         _run("redis", lambda: _redis(server)),
         _run("workers", lambda: _workers(server)),
         _run("model", lambda: _model(server)),
+        _search(),
+        *team_checks(_team_warnings(server)),
     ]
+
+
+def team_checks(warnings: list[tuple[str, str]]) -> list[Check]:
+    """Each comes with its team's name. None fails: a team may be meant to do without."""
+    return [Check(f"team {name}", True, warning) for name, warning in warnings]
 
 
 def _run(name: str, look: Callable[[], str]) -> Check:
@@ -187,9 +197,24 @@ def _model(server: Server | None) -> str:
         return f"{model}: {model_probe.probe(model)}"
     if not configuration.leaves_room_for_small_model():
         return "no default, so each member must name its own; ROTA_MODEL sets one"
-    folder = home() / "model"
+    folder = home() / small_model.FOLDER
     serving = server and (folder / "process.json").exists()
-    if serving and loopback.get(int(read_text(folder / "port")), "/health") is None:
+    if serving and loopback.get(small_model.port_of(folder), "/health") is None:
         log = home() / "logs" / "model.log"
         raise Unavailable(f"{small_model.MODEL} does not answer. See {log}.")
     return f"{small_model.MODEL}, a demonstration model. {small_model.ADVICE}"
+
+
+def _search() -> Check:
+    """For the default model in a new space. Having no way is no failure: a team may need none."""
+    rules, model = Rules(DEFAULT, SpacePolicy(space_id=""), {}), configuration.own_model()
+    if not searching.can_search(rules, model):
+        cause = f"{model or 'the default model'} cannot search, and no search service is set"
+        return Check("search", True, f"{cause}, so `web` only fetches", searching.advice(rules))
+    way = "the search service" if searching.has_service(rules) else f"the provider of {model}"
+    return Check("search", True, f"through {way}")
+
+
+def _team_warnings(server: Server | None) -> list[tuple[str, str]]:
+    teams = loopback.api_list(server.url, "/api/teams", server.token) if server else None
+    return [(team["name"], each) for team in teams or () for each in team.get("warnings", ())]

@@ -73,3 +73,38 @@ def test_it_finds_a_typo_in_the_settings_file(machine):
     machine.home.mkdir()
     (machine.home / "settings.toml").write_text("drain_secnods = 3")
     assert "drain_secnods" in failures(machine)["settings"]
+
+
+def test_it_says_whether_members_can_search(machine):
+    def search(**env):
+        checks = json.loads(machine.run("doctor", "--json", **env).stdout)
+        return next(check for check in checks if check["name"] == "search")
+
+    none = search()
+    assert "openai:gpt-4o cannot search" in none["detail"] and "SEARXNG_URL" in none["advice"]
+    for env in ({"ROTA_WEB__BRAVE_KEY": "k"}, {"ROTA_PROVIDERS__OPENAI__WEB_SEARCH": "true"}):
+        found = search(**env)
+        assert found["detail"].startswith("through") and not found["advice"]
+
+
+@pytest.mark.usefixtures("warm")
+def test_apply_run_and_doctor_name_the_members_that_cannot_search(machine):
+    (machine.folder / "desk.yaml").write_text(
+        "name: desk\nmembers:\n"
+        "  - {name: editor}\n"
+        "  - {name: scout, tools: [web]}\n"
+        "  - {name: able, tools: [web], model: 'gateway:gpt-4.1'}\n"
+    )
+    url = machine.env["OPENAI_BASE_URL"]
+    gateway = {"base_url": url, "price_list": "openai", "web_search": True}
+    machine.env["ROTA_PROVIDERS"] = json.dumps({"gateway": gateway})
+    warning = "scout can fetch pages but not search"
+
+    assert warning in machine.run("apply", "desk.yaml").stderr
+    assert "search" not in machine.run("apply", "desk.yaml", ROTA_WEB__BRAVE_KEY="k").stderr
+    machine.up()
+    assert warning in machine.run("run", "desk", "Go").stderr
+    assert warning in machine.run("run", "desk", "Go", "--detach").stderr
+    assert f"team desk: {warning}" in machine.run("doctor").stdout
+    remote = {"ROTA_URL": machine.server["url"], "ROTA_TOKEN": machine.server["token"]}
+    assert f"team desk: {warning}" in machine.run("doctor", **remote).stdout

@@ -8,6 +8,7 @@ from rota_services.actors import Actor
 from rota_services.db.tx import Tx
 from rota_services.guests import scopes
 from rota_services.guests.joined import host_node_id
+from rota_services.teams import shortcomings
 from rota_services.teams.roster import Roster, Seat
 from rota_services.teams.spec import needs_model
 from rota_services.teams.status import Status, TeamStatus, status_of
@@ -45,6 +46,7 @@ class TeamView(View, kw_only=True):
     ephemeral: bool
     coordinator_conversation_id: str | None
     members: list[SeatSummary]
+    warnings: list[str] = []
     created_at: int
     updated_at: int
 
@@ -108,6 +110,7 @@ def team_view(team: Roster, status: TeamStatus) -> TeamView:
             )
             for seat in team.seats.values()
         ],
+        warnings=shortcomings.warnings(team),
         created_at=milliseconds(team.created_at),
         updated_at=milliseconds(team.updated_at),
     )

@@ -67,16 +67,18 @@ def doctor(args: Namespace) -> Exit:
 
 
 def _remote_checks() -> list["Check"]:
-    from rota_local.doctor import Check
+    from rota_local.doctor import Check, team_checks
 
     try:
         client = Client(retry_seconds=0)
         server = client.server()
         online = sum(node.status == "online" for node in client.nodes())
+        warnings = [(team.name, each) for team in client.teams() for each in team.warnings]
     except RotaError as error:
         return [Check("server", False, str(error), "Check ROTA_URL and ROTA_TOKEN.")]
     model = server.default_model or "none"
     return [
         Check("server", True, f"Rota {server.version} at {client.url}, default model {model}"),
         Check("workers", online > 0, f"{online} online", "" if online else "Start `rota worker`."),
+        *team_checks(warnings),
     ]

@@ -95,6 +95,7 @@ def see_to_the_end(
 ) -> Exit:
     def watch(started: Run) -> None:
         note(f"Run {short(started.id)} of {started.team_name}. Ctrl-C cancels it.")
+        _note_warnings(client, started)
         follow(client, started, may_ask=may_ask)
 
     started, interrupted = see_through(client, start, None if args.detach else watch)
@@ -107,8 +108,14 @@ def see_to_the_end(
     return status if saved is Exit.OK else saved
 
 
+def _note_warnings(client: Client, started: Run) -> None:
+    for warning in client.get_team(started.team_id).warnings:
+        note(warning)
+
+
 def _detach(client: Client, started: Run, as_json: bool) -> Exit:
     leave_running()
+    _note_warnings(client, started)
     if as_json:
         say_json(client.request("GET", api_path("runs", started.id)))
     else:

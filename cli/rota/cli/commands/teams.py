@@ -51,10 +51,12 @@ def apply(args: Namespace) -> Exit:
         data = client.request("POST", "/api/teams/apply", body)
         if not args.dry_run:
             note_idle_triggers(client, data["id"])
+    team = parse(data, AppliedTeam)
+    for warning in team.warnings:
+        note(warning)
     if args.json:
         say_json(data)
         return Exit.OK
-    team = parse(data, AppliedTeam)
     if team.action == "unchanged":
         say(f"Team {team.name} is unchanged.")
     else:

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 from decimal import Decimal
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
 
@@ -12,9 +11,9 @@ from rota_services.db.schema.journal import Fee
 from rota_services.errors import Invalid
 from rota_services.models.calls import Failure, Progress, Request, Usage, UserMessage
 from rota_services.models.catalog import ModelInfo
-from rota_services.models.price_list import listed_search_fee
 from rota_services.models.prices import Tariff
 from rota_services.policy.rules import Rules
+from rota_services.policy.searching import provider_search
 from rota_workers.runtimes.model.call import Attempt
 from rota_workers.runtimes.model.draft import count
 from rota_workers.runtimes.model.endpoint import endpoint_of
@@ -26,7 +25,6 @@ from rota_workers.tools.web.findings import Findings, Hit, Searcher
 # OpenAI's limit for a search's context. Anthropic states none, and a request cannot set one.
 _MOST_INPUT = 128_000
 _MOST_OUTPUT = 2000
-_OWN_HOSTS = (".api.anthropic.com", ".api.openai.com")
 _INSTRUCTIONS = (
     "Search the web once, for the user's words as they stand. Then say in under 200 words what the "
     "best results state, and cite them. Add nothing from memory."
@@ -100,17 +98,9 @@ class OpenAISearch(ResponsesDraft):
 
 
 def provider_searcher(rules: Rules, model: str) -> Searcher | None:
-    """None unless the space may use the model, and its provider can search at a known price."""
-    try:
-        info = rules.usable(model)
-    except Invalid:
+    if not (found := provider_search(rules, model)):
         return None
-    wanted = info.config.web_search
-    if wanted is None:
-        wanted = f".{urlsplit(info.base_url).hostname}".endswith(_OWN_HOSTS)
-    each = listed_search_fee(info.listing) if wanted and info.listing else None
-    if each is None or (rates := rules.tariff(model)) is None:
-        return None
+    info, rates, each = found
     if info.api in ("chat", "ollama"):  # They have no such tool, and extra fields of their own.
         config = info.config.model_copy(update={"extra_body": {}})
         info = dataclasses.replace(info, api="responses", config=config)

@@ -10,7 +10,8 @@ from rota_services.engine.moves import ListTools, OutsideTool, ToolOutput
 from rota_services.engine.prompts import material
 from rota_services.errors import Invalid
 from rota_services.models.calls import Tool
-from rota_services.policy.rules import SEARCH, latest
+from rota_services.policy.rules import latest
+from rota_services.policy.searching import has_service
 from rota_services.settings import settings
 from rota_services.tools.base import typed
 from rota_workers.tools.source import ReadyTool
@@ -33,7 +34,7 @@ class Arguments(Struct):
 
 def searcher_for(space_id: str, model: str | None) -> Searcher | None:
     rules = latest(space_id)
-    service = service_searcher(settings().web) if rules.shares(SEARCH) else None
+    service = service_searcher(settings().web) if has_service(rules) else None
     return service or (provider_searcher(rules, model) if model else None)
 
 
