@@ -7,6 +7,7 @@ import pytest
 
 from rota import Client, RotaError
 from rota.testing import Fail, Say, UseTools, delegate
+from rota_services.settings import settings
 from rota_workers.notices.mrkdwn import sections
 from tests.notices.support import logged, settled, tried
 from tests.support.teams import apply, by_member, first_then, in_order
@@ -159,3 +160,20 @@ def test_only_the_operator_names_a_variable_and_no_address_is_stored(stack, clie
     assert "UNSET_URL is not set for the workers" in tried(client, webhook).tries[0].error
     admin.apply(source())
     assert admin.webhooks.all() == []
+
+
+def test_a_worker_without_the_variable_leaves_notices_to_one_that_has_it(stack, client, receiver):
+    team = client.apply(source({"url": "${DESK_URL}"})).id
+    (webhook,) = client.webhooks.all(team)
+    able = stack.add_worker(DESK_URL=f"{receiver.url}/desk")
+    try:
+        for _ in range(6):  # The two others would each be first to some of them.
+            client.webhooks.test(webhook.id)
+            assert [each.error for each in tried(client, webhook).tries] == [None]
+    finally:
+        able.stop()
+        stack.workers.remove(able)
+
+    client.webhooks.test(webhook.id)
+    error = tried(client, webhook).tries[0].error
+    assert f"DESK_URL is not set for the workers on {settings().machine}." in error

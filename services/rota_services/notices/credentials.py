@@ -8,8 +8,9 @@ from rota_services import addresses, receipts
 from rota_services.addresses import Allowed, WebUrl
 from rota_services.db.schema.notices import Webhook
 from rota_services.db.tx import Tx
-from rota_services.errors import Invalid
+from rota_services.errors import Conflict, Invalid
 from rota_services.secrets_at_rest import seal, unseal
+from rota_services.settings import settings
 from rota_services.teams import references
 
 _OVERLAP = timedelta(hours=24)  # For receivers to take up a new secret.
@@ -41,11 +42,21 @@ def address_of(webhook: Webhook) -> WebUrl:
     reference = reference_of(webhook)
     if not reference:
         return addresses.web_url(unseal(webhook.secrets["url"]).decode())
-    address = references.look_up(reference, "the workers")
+    address = references.look_up(reference, f"the workers on {settings().machine}")
     try:
         return addresses.web_url(address)
     except Invalid as mistake:
         raise Invalid(f"{references.name_in(reference)} is wrong. {mistake}") from None
+
+
+def lacks_variable(webhook: Webhook) -> bool:
+    """Whether this process has no address in the variable that it names. Another may have."""
+    if reference_of(webhook):
+        try:
+            address_of(webhook)
+        except (Conflict, Invalid):
+            return True
+    return False
 
 
 def make_secret(tx: Tx, webhook: Webhook) -> str:

@@ -7,9 +7,11 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from rota_services.addresses import Allowed
+from rota_services.cluster.leases import SILENCE
 from rota_services.db.schema.notices import Notice, NoticeStatus, Webhook
 from rota_services.db.statements import Query, Statement
 from rota_services.db.tx import Tx
+from rota_services.notices.credentials import lacks_variable
 from rota_services.policy.granting import revise
 from rota_services.policy.rules import address_rules
 from rota_services.views import milliseconds
@@ -23,6 +25,7 @@ _AT_ONCE = {"standard": 16, "slack": 1}
 _SLACKS_PACE = 1.0  # Seconds between messages, which is its limit.
 _THROTTLED = 5.0  # After a 429 that names no time.
 _MOST_TRIES_KEPT = 20
+_LEFT_TO_OTHERS = timedelta(seconds=5)  # Each worker looks twice a second.
 
 _notices, _webhooks = Notice.table.c, Webhook.table.c
 _DUE = Statement("""
@@ -48,6 +51,10 @@ _OWED = Query(
 _ANY_DELIVERED = Statement("""
     SELECT 1 FROM notices
     WHERE webhook_id = :id AND created_at >= :since AND status = 'delivered' LIMIT 1
+""")
+_OTHER_WORKER = Statement(f"""
+    SELECT 1 FROM nodes
+    WHERE id <> :id AND ended_at IS NULL AND seen_at > now() - interval '{SILENCE} s' LIMIT 1
 """)
 _PRUNE = Statement("""
     DELETE FROM notices WHERE id = ANY(ARRAY(
@@ -76,7 +83,7 @@ def due_webhooks(tx: Tx) -> list[str]:
     return [webhook_id for (webhook_id,) in tx.execute(_DUE)]
 
 
-def lease(tx: Tx, webhook_id: str) -> Lease | None:
+def lease(tx: Tx, webhook_id: str, node_id: str) -> Lease | None:
     """If its holder dies, the lease runs out and the same notices are sent again."""
     tx.link.begin()
     webhook = next(iter(tx.load(_LOCK_FREE, id=webhook_id)), None)
@@ -88,7 +95,7 @@ def lease(tx: Tx, webhook_id: str) -> Lease | None:
             notice.status, notice.due_at = NoticeStatus.FAILED, None
         return None
     notices = tx.read(_OWED, id=webhook.id, most=_AT_ONCE[webhook.format])
-    if not notices:
+    if not notices or _leaves_to_others(tx, node_id, webhook, notices[0]):
         return None
     webhook.not_before = tx.now + _LEASE
     return Lease(webhook, notices, address_rules(tx, webhook.space_id), tx.now)
@@ -112,6 +119,13 @@ def settle(tx: Tx, held: Lease, outcomes: dict[str, Outcome]) -> None:
 
 def prune_notices(tx: Tx) -> None:
     tx.execute(_PRUNE)
+
+
+def _leaves_to_others(tx: Tx, node_id: str, webhook: Webhook, oldest: Notice) -> bool:
+    """If none of them takes it in time, none has the variable, and a try here records that."""
+    free_since = max(filter(None, (oldest.due_at, webhook.not_before)))
+    is_early = tx.now - free_since < _LEFT_TO_OTHERS
+    return is_early and lacks_variable(webhook) and bool(tx.execute(_OTHER_WORKER, id=node_id))
 
 
 def _log(notice: Notice, at: datetime, outcome: Outcome) -> None:

@@ -23,7 +23,7 @@ _serving: dict[str, "gevent.Greenlet[Any, None]"] = {}
 def run_once(node: Node) -> None:
     for webhook_id in node.database.do(outbox.due_webhooks):
         if webhook_id not in _serving and len(_serving) < _MOST_WEBHOOKS:
-            _serving[webhook_id] = gevent.spawn(_serve, webhook_id)
+            _serving[webhook_id] = gevent.spawn(_serve, webhook_id, node.id)
 
 
 def finish(node: Node) -> None:
@@ -34,11 +34,11 @@ def finish(node: Node) -> None:
         gevent.joinall(list(_serving.values()))
 
 
-def _serve(webhook_id: str) -> None:
+def _serve(webhook_id: str, node_id: str) -> None:
     try:
         from rota_workers.notices.sending import send
 
-        while lease := storage().do(outbox.lease, webhook_id):
+        while lease := storage().do(outbox.lease, webhook_id, node_id):
             tries = {
                 n.id: gevent.spawn(send, lease.webhook, n, lease.allowed) for n in lease.notices
             }
