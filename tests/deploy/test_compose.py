@@ -27,7 +27,9 @@ def project(tmp_path):
     """The compose file, beside the .env that the manual's line writes."""
     program("openssl")
     shutil.copy(ROOT / "docker-compose.yml", tmp_path)
-    (line,) = re.findall(r"^\(umask .*", (ROOT / "docs/operations/deploy.md").read_text(), re.MULTILINE)
+    (line,) = re.findall(
+        r"^\(umask .*", (ROOT / "docs/operations/deploy.md").read_text(), re.MULTILINE
+    )
     subprocess.run(["sh", "-c", line], cwd=tmp_path, check=True)
     return tmp_path
 

@@ -38,8 +38,7 @@ def message(notice: Notice) -> dict[str, object]:
 
 def _of_run(data: Data) -> _Message:
     ending, causes = _ENDINGS[data["status"]], []
-    # A notice that an earlier release wrote has no count.
-    if data["status"] == "completed" and (count := data.get("failedTaskCount")):
+    if data["status"] == "completed" and (count := data["failedTaskCount"]):
         ending += f", but {count:,} task{'s' if count > 1 else ''} failed"
         task = data["firstFailedTask"]
         cause = _line(f'"{task["subject"]}" failed: {task["error"] or "no cause was given"}', 500)
