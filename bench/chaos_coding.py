@@ -13,6 +13,7 @@ from tests.coding.support import FakeCli
 
 _HANGS_EVERY = 5
 _DISTINCT_PROMPTS = 20
+_PROMPTS_A_DELIVERY = 2  # The work, and the question whether it is done.
 _STEPS = "SELECT count(*) FROM steps s JOIN turns t ON t.id = s.turn_id WHERE t.run_id = %s AND"
 _CHARGED = f"{_STEPS} s.kind = 'cli' AND usage IS NOT NULL"
 _FINISHED = f"{_CHARGED} AND failure IS NULL"
@@ -26,6 +27,10 @@ _ALLOWED = """SELECT count(*) FROM decisions
 def _alone(seconds: float) -> str:
     """A command that leaves a mark if it finds an earlier one still at work in the folder."""
     return f"flock -n -E 75 lock sleep {seconds:.2f}; [ $? != 75 ] || touch overlap"
+
+
+def _prompts(cli: FakeCli) -> int:
+    return len(cli.noted("prompt")) + len(cli.noted("verdict"))
 
 
 class Coders:
@@ -61,10 +66,12 @@ class Coders:
                 run for run in self.mending if count(_PASSES, run) != 1
             ],
             "duplicated: a CLI's finished prompt was sent again": [
-                run for run in self.mending if count(_FINISHED, run) != count(_CHECKS, run)
+                run
+                for run in self.mending
+                if count(_FINISHED, run) != _PROMPTS_A_DELIVERY * count(_CHECKS, run)
             ],
             "a CLI's prompt was not charged": [
-                run for run, cli in every.items() if len(cli.noted("prompt")) > count(_CHARGED, run)
+                run for run, cli in every.items() if _prompts(cli) > count(_CHARGED, run)
             ],
             "lost or duplicated: a CLI's call to a team tool": [
                 run for run, cli in self.mending.items() if not self._asked_once(run, cli)
@@ -79,7 +86,7 @@ class Coders:
 
     def tally(self) -> Counter:
         every = self.mending | self.hanging
-        prompts = sum(len(cli.noted("prompt")) for cli in every.values())
+        prompts = sum(map(_prompts, every.values()))
         finished = sum(self._count(_FINISHED, run) for run in self.mending)
         return Counter({"CLI prompts done": finished, "CLI prompts cut short": prompts - finished})
 
