@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
 
 
+class BucketTrouble(Unavailable):
+    """Its client has tried again already, and waiting may not help."""
+
+
 def is_set() -> bool:
     return settings().s3 is not None
 
@@ -46,7 +50,7 @@ def _reaching(object_id: str) -> Iterator[tuple["S3Client", str, str]]:
         yield _client(s3), s3.bucket, s3.prefix + object_id
     except (BotoCoreError, ClientError) as error:
         cause = " ".join(str(error).split())[:200].rstrip(".")
-        raise Unavailable(f"S3 cannot be used ({cause}). Check the s3 settings.") from None
+        raise BucketTrouble(f"S3 cannot be used ({cause}). Check the s3 settings.") from None
 
 
 @functools.cache

@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import gevent
+
 from rota_services.db.schema.files import ThreadFile
-from rota_services.errors import Invalid
+from rota_services.errors import Invalid, Unavailable
 from rota_services.files import contents, kinds, thread_files
+from rota_services.files.bucket import BucketTrouble
 from rota_services.models.calls import Stored
 from rota_workers.storage import storage
 from rota_workers.tools.files.folder import MOST_WALKED, Folder
@@ -21,6 +24,7 @@ MOST_CHANGED_BYTES = 2**30
 _PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")  # Modes are not stored, so the start tells.
 _MARKS_A_CACHE = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 _MOST_NAMED = 10
+_OUTAGE_SECONDS = 0.5
 
 
 class Scratch:
@@ -47,7 +51,20 @@ class Scratch:
             raise Invalid(f"Its files cannot be stored: {error.strerror}.") from None
         return written, _note(dropped)
 
-    def add(self, file: ThreadFile) -> None:
+    def fill(self) -> bool:
+        """False if Postgres is away."""
+        try:
+            for file in storage().do(thread_files.listing, self._thread_id):
+                # A disk cannot have both `a` and `a/b`. The one left out stays stored as it is.
+                with suppress(FileExistsError, NotADirectoryError):
+                    self._add(file)
+        except BucketTrouble:
+            raise
+        except Unavailable:
+            return False
+        return True
+
+    def _add(self, file: ThreadFile) -> None:
         assert file.content
         target = Path(self.path, file.path)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -94,13 +111,16 @@ class Scratch:
 
 @contextmanager
 def scratch_copy(thread_id: str) -> Iterator[Scratch]:
-    with tempfile.TemporaryDirectory(prefix="rota-scratch-", ignore_cleanup_errors=True) as path:
-        scratch = Scratch(thread_id, os.path.realpath(path))
-        for file in storage().do(thread_files.listing, thread_id):
-            # A disk cannot have both `a` and `a/b`. The one left out stays stored as it is.
-            with suppress(FileExistsError, NotADirectoryError):
-                scratch.add(file)
-        yield scratch
+    """It waits out an outage of Postgres, which is no reason for the work to fail."""
+    while True:
+        with tempfile.TemporaryDirectory(
+            prefix="rota-scratch-", ignore_cleanup_errors=True
+        ) as path:
+            scratch = Scratch(thread_id, os.path.realpath(path))
+            if scratch.fill():
+                yield scratch
+                return
+        gevent.sleep(_OUTAGE_SECONDS)
 
 
 def _is_cache(path: str, inside: list[str]) -> bool:

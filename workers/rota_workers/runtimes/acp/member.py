@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from rota_services.db.schema.journal import CliSession
 from rota_services.engine import prompts
 from rota_services.engine.moves import RunCli
-from rota_services.errors import Invalid, Refusal
+from rota_services.errors import Invalid, Refusal, Unavailable
 from rota_services.models.calls import Failure, Fault, Finish, Outcome, Progress, Reply
 from rota_services.settings import settings
 from rota_services.text import storable
@@ -146,7 +146,9 @@ class CliMember:
     def _failure(self, move: RunCli, error: Exception) -> Failure:
         fault, link = Fault.TRANSIENT, self._link
         who = f"{move.member}'s CLI ({move.cli.harness})"
-        if isinstance(error, Refusal):
+        if isinstance(error, Unavailable):
+            said = f"{who} could not be started. {error}"
+        elif isinstance(error, Refusal):
             fault, said = Fault.SETUP, f"{who} cannot be used: {error}." if link else str(error)
         elif isinstance(error, RequestError) and error.code == NOT_LOGGED_IN:
             how = f"Run `{self._preset.log_in}`" if self._preset.log_in else "Log in"
