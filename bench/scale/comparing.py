@@ -23,8 +23,8 @@ class Comparison:
         return ("Job", *self.small.figures, *INTERFACES)
 
     @property
-    def outgrew_memory(self) -> bool:
-        return self._outgrew(MEMORY)
+    def missed(self) -> bool:
+        return any(MISSED in cell for cell in self.row())
 
     def row(self) -> list[str]:
         return [self.title, *map(self._figure, self.small.figures), *map(self._through, INTERFACES)]

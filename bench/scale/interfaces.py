@@ -74,7 +74,7 @@ class Interfaces:
             )
             if done.returncode:
                 raise rig.Failed(f"{words}: {done.stderr.decode()}")
-            return done.stdout.decode()
+            return done.stdout.decode(errors="replace")  # A backup is not text.
 
         shown = ("PATH" if isinstance(word, Path) else word for word in words)
         return Use("command", _without_ids(" ".join(("rota", *shown))), make)

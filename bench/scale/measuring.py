@@ -43,7 +43,7 @@ def measure(stage: Stage, job: Job, size: int, rounds: int = ROUNDS) -> Sample:
     uses = job.do(stage, size)
     figures = {
         WALL: (time.monotonic() - start) * 1000,
-        MOCKS: (_mocks_cpu_seconds() - mocks) * 1000,
+        MOCKS: max(0, _mocks_cpu_seconds() - mocks) * 1000,
         "CPU ms": (rig.cpu_seconds(_servers(stage)) - cpu) * 1000,
         MEMORY: max(0, rig.peak_rss_mb(own) - memory),
         "stored KB": max(1, stored.new_bytes() / 1024),  # Some jobs only delete.
