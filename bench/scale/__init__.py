@@ -4,5 +4,5 @@ Then it does the usual ones again, in a database of a million steps. An interfac
 slowest call, in ms, and is empty if it does not reach the feature. Exits 1 if anything grows faster
 than the job: the wall time less the mocks' CPU time, the servers' CPU time, their peak memory (from
 2 MB at least), the bytes stored, or any call. A row that misses is measured once more, and that
-one is shown: a single sample can be spoilt by the phase of a half-second timer, or by leftover heap.
+one is shown: a sample can be spoilt by the phase of a half-second timer, or by leftover heap.
 """
