@@ -13,6 +13,14 @@ from rota_services.host import programs
 from tests.local.machine import finish, is_alive
 
 
+def without_a_model(tmp_path):
+    """The settings of a machine that has the programs, but no weights and no key."""
+    (cache := tmp_path / "cache").mkdir()
+    (cache / "programs").symlink_to(programs.fetch(*postgres.PROGRAM).parent)
+    unset = dict.fromkeys(("ROTA_MODEL", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"), "")
+    return {"ROTA_CACHE": str(cache), **unset}
+
+
 def test_two_runs_share_a_stack_that_the_last_one_stops(machine, model):
     holds = {goal: Hold(Say(f"{goal} done")) for goal in ("apples", "pears")}
     model.script = lambda call: holds["apples" if "apples" in call.text else "pears"]
@@ -83,13 +91,7 @@ def test_a_detached_run_keeps_the_stack_until_it_ends(machine, model, tmp_path):
     (machine.folder / "own.yaml").write_text(
         "name: own\nmembers:\n  - {name: ada, role: Answers, model: 'mine:house'}\n"
     )
-    (tmp_path / "cache").mkdir()  # The programs, without the weights.
-    (tmp_path / "cache/programs").symlink_to(programs.fetch(*postgres.PROGRAM).parent)
-    machine.env |= {
-        "ROTA_CACHE": str(tmp_path / "cache"),
-        "ROTA_MODEL": "",
-        "OPENAI_API_KEY": "",
-        "ANTHROPIC_API_KEY": "",
+    machine.env |= without_a_model(tmp_path) | {
         "ROTA_PROVIDERS__MINE__BASE_URL": f"{model.url}/v1",
         "ROTA_PROVIDERS__MINE__API_KEY": model.key,
     }
@@ -109,13 +111,7 @@ def test_a_detached_run_keeps_the_stack_until_it_ends(machine, model, tmp_path):
 def test_a_team_of_coding_clis_fetches_no_model(machine, model, tmp_path):
     coder = {"name": "coder", "cli": {"harness": "idle", "command": ["false"]}}
     (machine.folder / "clis.yaml").write_text(json.dumps({"name": "clis", "members": [coder]}))
-    (tmp_path / "cache").mkdir()  # The programs, without the weights.
-    (tmp_path / "cache/programs").symlink_to(programs.fetch(*postgres.PROGRAM).parent)
-    machine.env |= {
-        "ROTA_CACHE": str(tmp_path / "cache"),
-        "ROTA_MODEL": "",
-        "OPENAI_API_KEY": "",
-        "ANTHROPIC_API_KEY": "",
+    machine.env |= without_a_model(tmp_path) | {
         "HF_ENDPOINT": model.url,  # Which has no weights to give.
     }
 

@@ -6,7 +6,6 @@ import msgspec
 from msgspec import Struct
 
 from rota_services.budgets import spend, walls
-from rota_services.chat import talk
 from rota_services.db.schema.journal import (
     CliSession,
     Reservation,
@@ -175,16 +174,12 @@ def record(tx: Tx, turn: Turn, outcome: Outcome) -> None:
         ending.fail(tx, turn, f"{turn.member} used {_MOST_ALLOWANCES} allowances.", final=True)
     elif held:
         confirming.settle(tx, turn, held, result.text, worked=worked)
-    elif not (text := result.text.strip()) and _owes_answer(session, run):
+    elif not (text := result.text.strip()) and confirming.owes_answer(session, run):
         ending.fail(tx, turn, f"{turn.member} ended without an answer.")
     elif confirming.is_due(tx, session, run):
         confirming.ask(tx, session, run, text)
     else:
         turn.report, turn.yields = text, True
-
-
-def _owes_answer(session: Session, run: Run) -> bool:
-    return not (journal.job_of(session, run).awaiting or talk.is_chat(session, run))
 
 
 def _result(tx: Tx, turn: Turn, made: ToolCall) -> ToolOutput | None:
@@ -212,8 +207,8 @@ def _reserve(
         return None
     if short and not turn.cuts:  # All of it is charged if the CLI reports no cost.
         usd = max(least_usd, usd / _PARTS[-1])
+    for_question = 0 if short or cli is _GUEST else least_usd
     for left in (m.limit_usd - m.spent_usd for m in meters if m.limit_usd):
-        for_question = 0 if short or cli is _GUEST else least_usd
         usd = min(usd, max(least_usd, left - for_question))
     tokens = min([tokens, *(m.limit_tokens - m.spent_tokens for m in meters if m.limit_tokens)])
     if sum(not each.profile.has_model for each in team.seats.values()) > 1:

@@ -15,12 +15,15 @@ _NO = re.compile(r"\A\W*no\b|\bnot[\W_]+done\b", re.IGNORECASE)
 _EXCERPT = 300
 
 
+def owes_answer(session: Session, run: Run) -> bool:
+    return not (journal.job_of(session, run).awaiting or talk.is_chat(session, run))
+
+
 def is_due(tx: Tx, session: Session, run: Run) -> bool:
     """Whether an answer now would count as its job's success."""
     seat = roster(tx, run.team_id).seats.get(session.agent_id)
-    goes_on = journal.job_of(session, run).awaiting or inbox.is_woken(tx, session, run)
     asked_at_home = seat and seat.profile.guest
-    return not (goes_on or asked_at_home or talk.is_chat(session, run))
+    return owes_answer(session, run) and not (asked_at_home or inbox.is_woken(tx, session, run))
 
 
 def ask(tx: Tx, session: Session, run: Run, answer: str, *, last_time: bool = False) -> None:

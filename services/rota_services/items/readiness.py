@@ -41,15 +41,14 @@ def check(tx: Tx, team: Roster, item: Item, run: Run) -> None:
 
 
 def conclude(tx: Tx, item: Item, finding: Finding, run: Run) -> None:
-    team = roster(tx, item.team_id)
     if not finding.ok:
         if not (task := tx.get(Task, item.id)).stopped_by_person:
             board.move(tx, task, TaskStatus.CANCELLED, finding.text)
         ending.abort(tx, run, RunStatus.FAILED, finding.text)
-    elif not team.charter.tasks:  # A plan wakes the lead when it ends.
-        lead = inbox.thread_session(tx, run, team.lead.agent_id)
-        if not lead.live_turn_id:
-            turns.open_turn(tx, lead, run)
+        return
+    lead = inbox.thread_session(tx, run, roster(tx, item.team_id).lead.agent_id)
+    if not lead.live_turn_id:
+        turns.open_turn(tx, lead, run)
 
 
 def _sure_profiles(team: Roster) -> Iterator[Profile]:
