@@ -2,7 +2,6 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 
 from bench import report, rig, scale
 from bench.scale.comparing import CALL_COLUMNS, Comparison
@@ -35,23 +34,32 @@ def at_two_sizes(stage: Stage, job: Job, warm_up: int) -> Comparison:
     return Comparison(title, alone(job.usual), alone(job.usual * 10), MOST_GROWTH)
 
 
-def compare(stage: Stage, jobs: list[Job], steps: int) -> Iterator[Comparison]:
-    usual = {}
+def among_many(few: Stage, many: Stage, job: Job, steps: int) -> Comparison:
+    """One sample straight after the other, since the machine's speed drifts."""
+    title = f"{job.usual:,} {job.title}, among few; {steps:,} steps"
+    samples = [measure(stage, job, job.usual) for stage in (few, many)]
+    few.clear()
+    return Comparison(title, *samples, MOST_DRAG)
+
+
+def compare(stage: Stage, jobs: list[Job]) -> Iterator[Comparison]:
     for job in jobs:
         found = at_two_sizes(stage, job, warm_up=job.usual)
         stage.end_extras()
-        usual[job] = found.small
         if found.missed:  # Heap that earlier work has left hides what the usual size takes.
             with ExitStack() as servers:
                 found = at_two_sizes(Stage(servers), job, warm_up=max(1, job.usual // 10))
         yield found
-    if steps:
-        store_steps(stage, steps)
-        for job in (job for job in jobs if not job.reads_everything):
-            title = f"{job.usual:,} {job.title}, among few; {steps:,} steps"
-            found = Comparison(title, usual[job], measure(stage, job, job.usual), MOST_DRAG)
-            yield replace(found, large=measure(stage, job, job.usual)) if found.missed else found
-            stage.end_extras()
+
+
+def compare_databases(few: Stage, many: Stage, jobs: list[Job], steps: int) -> Iterator[Comparison]:
+    store_steps(many, steps)
+    for job in (job for job in jobs if not job.reads_everything):
+        measure(many, job, job.usual, rounds=1)  # To warm it up, as `few` has been.
+        found = among_many(few, many, job, steps)
+        yield among_many(few, many, job, steps) if found.missed else found
+        few.end_extras()
+        many.end_extras()
 
 
 def main() -> None:
@@ -62,7 +70,10 @@ def main() -> None:
     options = parser.parse_args()
     rig.prepare()
     with ExitStack() as servers:
-        found = list(compare(Stage(servers), [JOBS[name] for name in options.jobs], options.steps))
+        stage, jobs = Stage(servers), [JOBS[name] for name in options.jobs]
+        found = list(compare(stage, jobs))
+        if options.steps:
+            found += compare_databases(stage, Stage(servers), jobs, options.steps)
     rows = [each.row() for each in found]
     print(report.table(found[0].columns, rows))
     if options.calls:

@@ -233,6 +233,29 @@ def test_work_that_the_lead_sets_free_stays_in_its_run(client, model, action, st
 
     assert (run.status, run.result, len(said_by(model, "b"))) == (status, "Over", 2)
     assert [each.id for each in client.runs()] == [run.id]
+    assert (run.error or "").startswith("The task x failed: ") == (action == "skip")
+
+
+def test_a_second_chance_for_one_task_leaves_anothers_failure_standing(client, model):
+    def retry_the_first(call):
+        number = min(re.findall(r'id="#(\d+)" status="failed"', call.text), key=int)
+        return UseTools(("board", {"action": "retry", "task": number}))
+
+    def fail_after_a(call):
+        (run,) = client.runs()
+        eventually(lambda: any(task.status == "failed" for task in client.tasks(run.id)))
+        return Fail(400, "no oven")
+
+    plan = [CHAIN[0], {"key": "y", "owner": "b", "brief": "y", "retries": 0}]
+    model.script = by_member(
+        a=in_order(Fail(400, "no flour"), Say("baked")),
+        b=fail_after_a,
+        lead=steps(retry_the_first, Say("Over")),
+    )
+    run = client.wait(client.start(apply(client, "lead", "a", "b", goal="Go", tasks=plan)).id)
+
+    assert run.status == "failed"
+    assert run.error.startswith("The task y failed: ") and "no oven" in run.error
 
 
 def test_a_plans_task_that_a_person_retries_keeps_its_runs_terms(client, model):

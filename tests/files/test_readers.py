@@ -28,7 +28,10 @@ def test_one_process_serves_reading_after_reading_each_with_a_deadline(readers):
     assert readers.read(b"pid") == first
 
 
-@pytest.mark.parametrize(("data", "why"), [(b"refuse", "^It is torn$"), (b"crash", "status 7")])
+@pytest.mark.parametrize(
+    ("data", "why"),
+    [(b"refuse", "^It is torn$"), (b"crash", "status 7"), (b"swell", "over 1,024 MB of memory")],
+)
 def test_a_process_that_failed_is_not_used_again(readers, data, why):
     first = int(readers.read(b"pid"))
     with pytest.raises(Unreadable, match=why):

@@ -17,6 +17,8 @@ def read(data, *arguments):
             raise ValueError("It is torn.")
         case b"crash":
             os._exit(7)
+        case b"swell":
+            return bytes(2**31)
         case b"hang":
             signal.pause()
     return repr(arguments).encode() + data

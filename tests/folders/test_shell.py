@@ -1,11 +1,23 @@
 import os
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 
 from rota.testing import eventually
-from tests.folders.support import BARE, MARKER, Stubborn, lone, member, names_in, repository, sh
+from rota_services.host.places import cache
+from tests.folders.support import (
+    BARE,
+    HERE,
+    MARKER,
+    Stubborn,
+    lone,
+    member,
+    names_in,
+    repository,
+    sh,
+)
 from tests.support.teams import apply
 from tests.tools.support import results, script, use
 
@@ -52,6 +64,28 @@ def test_it_sees_no_other_file_process_or_variable(stack, client, model, folder)
     for secret in (MARKER, stack.token, stack.postgres.url, stack.redis.url, model.key):
         assert secret not in variables + logs
     assert powers.split() == ["CapEff:", "0" * 16]
+
+
+def test_the_systems_settings_are_the_hosts_and_read_only(stack, client, model, request):
+    beside = "/etc/profile"
+    worker = stack.add_worker(ROTA_MACHINE="more", ROTA_SANDBOX_PATHS=beside)
+    request.addfinalizer(lambda: (worker.stop(), stack.workers.remove(worker)))
+    hosts, calls = Path("/etc/hosts").read_text(), [sh("cat /etc/hosts"), sh("echo >> /etc/hosts")]
+
+    for machine in (HERE, "more"):
+        team = lone(client, machine=machine)
+        shown, written, other = use(client, model, team, *calls, sh(f"cat {beside}"))
+        assert shown == hosts and "Exit code 1" in written
+        assert (other == Path(beside).read_text()) == (machine == "more")
+        model.reset()
+
+
+def test_a_copy_of_the_systems_settings_is_renewed(client, model):
+    team = lone(client, machine=HERE)
+    use(client, model, team, sh("true"))
+    (cache() / "hosts" / socket.gethostname() / "etc/group").write_text("outdated")
+
+    assert use(client, model, team, sh("cat /etc/group")) == [Path("/etc/group").read_text()]
 
 
 def test_a_command_is_the_first_to_go_when_memory_runs_out(client, model, folder):

@@ -82,6 +82,21 @@ def test_a_search_that_the_budget_cannot_pay_for_is_not_made(client, model, serv
     assert (run.status, run.usage.usd, len(service.seen)) == ("waiting_user", 0.01, 2)
 
 
+def test_a_dearer_search_than_was_reserved_is_not_made(client, model, service, request):
+    def take_the_free_service_away(call):
+        client.policy.change(shared_providers=["claude"])
+        return UseTools(search("pumps"))
+
+    request.addfinalizer(lambda: client.policy.change(shared_providers=["*"]))
+    provide(service, model, claude_answer([], searches=1))
+    model.script = first_then(take_the_free_service_away)
+    member = {"name": "lead", "tools": ["web"], "machine": "searxng", "model": CLAUDE}
+    run = client.wait(client.start(apply(client, member), "Go").id)
+
+    assert (run.error, model.calls[-1].last) == (None, "This space may no longer search.")
+    assert "fee" not in [step.kind for step in client.steps(run.id)]
+
+
 def assert_fits(kind, value):
     """The SDK's type knows each field, and takes each value."""
     assert TypeAdapter(kind).validate_python(value) == value

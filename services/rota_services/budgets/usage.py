@@ -4,6 +4,7 @@ import functools
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
+from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -23,17 +24,22 @@ _SETTLED_AFTER = timedelta(minutes=10)  # All but a guest's estimates are correc
 _TEAMS_AT_A_TIME = 25
 _TOKENS = Usage.__struct_fields__
 _COLUMNS = ("calls", "usd", "unpriced_tokens", *_TOKENS)
-_SUMS = ", ".join(
+SUMS = ", ".join(
     f"sum({column})" if column == "usd" else f"CAST(sum({column}) AS bigint)" for column in _COLUMNS
 )
+# Joined to `steps`, it completes the columns that `SUMS` adds up.
+CHARGE = f"""LATERAL (
+    SELECT CAST(kind <> 'fee' AS int) AS calls,
+        CASE WHEN usd IS NULL THEN coalesce(input_tokens, 0) + coalesce(output_tokens, 0)
+            ELSE 0 END AS unpriced_tokens,
+        {", ".join(f"coalesce({field}, 0) AS {field}" for field in _TOKENS)}
+    FROM json_to_record(usage) AS used({", ".join(f"{field} bigint" for field in _TOKENS)})
+) AS charge"""
 _STEPS = f"""
     SELECT team_id, created_at, CASE WHEN purpose = 'advice' THEN '' ELSE agent_id END AS agent_id,
-        coalesce(model, '') AS model, CAST(kind <> 'fee' AS int) AS calls, usd,
-        CASE WHEN usd IS NULL THEN coalesce(used.input_tokens, 0) + coalesce(used.output_tokens, 0)
-            ELSE 0 END AS unpriced_tokens,
-        {", ".join(f"coalesce(used.{field}, 0) AS {field}" for field in _TOKENS)}
+        coalesce(model, '') AS model, {", ".join(_COLUMNS)}
     FROM steps, LATERAL (SELECT purpose, agent_id FROM sessions WHERE id = session_id LIMIT 1) AS s,
-        json_to_record(usage) AS used({", ".join(f"{field} bigint" for field in _TOKENS)})
+        {CHARGE}
     WHERE usage IS NOT NULL
 """
 SUMMED_THROUGH = """coalesce((
@@ -50,7 +56,7 @@ _BY_AGENT = Statement(f"""
     ), unsummed AS NOT MATERIALIZED (
         SELECT * FROM ({_STEPS}) AS step WHERE team_id = :team_id AND created_at < :before
     )
-    SELECT agent_id, {_SUMS} FROM (
+    SELECT agent_id, {SUMS} FROM (
         SELECT agent_id, {", ".join(_COLUMNS)} FROM usage_days, days
         WHERE team_id = :team_id AND day >= first AND day < last
         UNION ALL SELECT agent_id, {", ".join(_COLUMNS)} FROM unsummed
@@ -67,7 +73,7 @@ _BY_DAY = f"""
         SELECT chosen.name AS team, team_id, day, agent_id, model, {", ".join(_COLUMNS)}
         FROM chosen JOIN usage_days ON team_id = id WHERE day >= :since
         UNION ALL SELECT chosen.name, step.* FROM chosen, LATERAL (
-            SELECT team_id, date_trunc('day', created_at, 'UTC'), agent_id, model, {_SUMS}
+            SELECT team_id, date_trunc('day', created_at, 'UTC'), agent_id, model, {SUMS}
             FROM ({_STEPS}) AS step WHERE team_id = chosen.id
             AND created_at >= greatest(through, :since) GROUP BY 1, 2, 3, 4
         ) AS step
@@ -76,7 +82,7 @@ _BY_DAY = f"""
             WHEN '' THEN '(advisors)' ELSE '(former members)' END) AS member
         FROM used LEFT JOIN members USING (team_id, agent_id)
     )
-    SELECT CAST(day AT TIME ZONE 'UTC' AS date), ARRAY[KEYS], {_SUMS}
+    SELECT CAST(day AT TIME ZONE 'UTC' AS date), ARRAY[KEYS], {SUMS}
     FROM named GROUP BY 1, 2 ORDER BY 1, 2
 """
 _SPENT_SINCE = Statement(f"""
@@ -114,7 +120,7 @@ _ADD_TO_DAYS = Statement(f"""
     INSERT INTO usage_days AS old
         (team_id, space_id, through, day, agent_id, model, {", ".join(_COLUMNS)})
     SELECT id, space_id, :settled, sums.* FROM behind, LATERAL (
-        SELECT date_trunc('day', created_at, 'UTC'), agent_id, model, {_SUMS}
+        SELECT date_trunc('day', created_at, 'UTC'), agent_id, model, {SUMS}
         FROM ({_STEPS}) AS step
         WHERE team_id = behind.id AND created_at >= through AND created_at < :settled
         GROUP BY 1, 2, 3
@@ -135,6 +141,10 @@ class Used(Struct):
     usd: Decimal | None  # Of the calls that have a price.
     unpriced_tokens: int
     usage: Usage
+
+    @classmethod
+    def of_sums(cls, calls: int, usd: Decimal | None, unpriced: int, *tokens: int) -> Self:
+        return cls(calls, usd, unpriced, Usage(*tokens))
 
 
 class TeamUsage(Struct):
@@ -168,10 +178,7 @@ def team_usage(
         since=since or datetime.min.replace(tzinfo=UTC),
         before=before or datetime.max.replace(tzinfo=UTC),
     )
-    used = {
-        agent_id: Used(calls, usd, unpriced, Usage(*tokens))
-        for agent_id, calls, usd, unpriced, *tokens in rows
-    }
+    used = {agent_id: Used.of_sums(*sums) for agent_id, *sums in rows}
     advisors = used.pop("", None)
     return TeamUsage(team, used, advisors)
 
@@ -190,10 +197,7 @@ def spend_by_day(
     space_id = found.space_id if found else find_space(tx, actor, None).id
     since = bounds(Period.DAY, tx.now)[0] - timedelta(days=days - 1)
     rows = tx.execute(_by_day(by), space_id=space_id, team_id=found and found.id, since=since)
-    return [
-        Spent(day, names, Used(calls, usd, unpriced, Usage(*tokens)))
-        for day, names, calls, usd, unpriced, *tokens in rows
-    ]
+    return [Spent(day, names, Used.of_sums(*sums)) for day, names, *sums in rows]
 
 
 @functools.cache

@@ -39,11 +39,11 @@ def tell_run(tx: Tx, team: Roster, item: Item) -> None:
     task, run = tx.get(Task, item.id), tx.get(Run, item.run_id) if item.run_id else None
     if not (run and run.status.is_open and (item.backed or run.kind is RunKind.ITEM)):
         return
-    resume = shlex.join(("rota", "team", "drive", team.name, item.key))
-    paused = f"A person paused {item.key}. To go on: {resume}"
     if task.status in board.BROKEN:
         ending.abort(tx, run, RunStatus.CANCELLED, f"A person set {item.key} to {task.status}.")
     elif task.status is TaskStatus.PAUSED:
-        holds.doom(run, RunStatus.CANCELLED, paused)
-    elif run.error == paused:
-        run.outcome, run.error = RunStatus.COMPLETED, None
+        resume = shlex.join(("rota", "team", "drive", team.name, item.key))
+        paused = f"A person paused {item.key}. To go on: {resume}"
+        holds.doom(run, RunStatus.CANCELLED, paused, task.id)
+    else:
+        holds.reprieve(run, task.id)

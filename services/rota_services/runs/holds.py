@@ -43,7 +43,14 @@ def _seal(tx: Tx, run: Run) -> None:
     deliveries.offer(tx, run)
 
 
-def doom(run: Run, outcome: RunStatus, error: str | None) -> None:
+def doom(run: Run, outcome: RunStatus, error: str | None, task_id: str | None = None) -> None:
     """Say how the run will end. The first cause stands: later ones usually follow from it."""
     if run.outcome is RunStatus.COMPLETED:
-        run.outcome, run.error = outcome, error
+        run.outcome, run.error, run.doomed_by = outcome, error, task_id
+
+
+def reprieve(run: Run, task_id: str) -> bool:
+    """The task goes on after all. Gives whether it was what had doomed the run."""
+    if lifted := run.doomed_by == task_id:
+        run.outcome, run.error, run.doomed_by = RunStatus.COMPLETED, None, None
+    return lifted

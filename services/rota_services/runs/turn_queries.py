@@ -6,14 +6,13 @@ from decimal import Decimal
 import sqlalchemy as sa
 from msgspec import Struct
 
-from rota_services.budgets.usage import Used
+from rota_services.budgets.usage import CHARGE, SUMS, Used
 from rota_services.db.schema.journal import Input, Step, Turn
 from rota_services.db.schema.organisation import AgentRevision
 from rota_services.db.schema.work import Run
 from rota_services.db.statements import Query, Statement, any_of
 from rota_services.db.tx import Tx
 from rota_services.errors import NotFound
-from rota_services.models.calls import Usage
 
 _turns, _steps, _inputs = Turn.table.c, Step.table.c, Input.table.c
 _LIMIT = sa.bindparam("limit", type_=sa.Integer())
@@ -40,14 +39,9 @@ _WORKING = Statement("""
     WHERE team_id = :team_id AND runs.ended_at IS NULL AND turns.ended_at IS NULL
     AND state = 'running'
 """)
-_TOKENS = Usage.__struct_fields__
 _TALLIES = Statement(f"""
-    SELECT CAST(turn_id AS text), count(*), count(failure), count(usage) > 0,
-        count(usage) FILTER (WHERE kind <> 'fee'), sum(usd),
-        CAST(coalesce(sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0))
-            FILTER (WHERE usd IS NULL), 0) AS bigint),
-        {", ".join(f"CAST(coalesce(sum({field}), 0) AS bigint)" for field in _TOKENS)}
-    FROM steps, json_to_record(usage) AS used({", ".join(f"{field} bigint" for field in _TOKENS)})
+    SELECT CAST(turn_id AS text), count(*), count(failure), count(usage) > 0, {SUMS}
+    FROM steps LEFT JOIN {CHARGE} ON usage IS NOT NULL
     WHERE session_id = ANY(CAST(:sessions AS uuid[]))
     AND turn_id = ANY(CAST(:turns AS uuid[])) GROUP BY turn_id
 """)
@@ -127,9 +121,8 @@ def tallies(tx: Tx, turns: list[Turn]) -> dict[str, Tally]:
     ids, sessions = [turn.id for turn in turns], list({turn.session_id for turn in turns})
     rows = tx.execute(_TALLIES, turns=ids, sessions=sessions)
     found = dict.fromkeys(ids, Tally())
-    for turn_id, steps, failed, charged, calls, usd, unpriced, *tokens in rows:
-        used = Used(calls, usd, unpriced, Usage(*tokens)) if charged else None
-        found[turn_id] = Tally(steps, failed, used)
+    for turn_id, steps, failed, charged, *sums in rows:
+        found[turn_id] = Tally(steps, failed, Used.of_sums(*sums) if charged else None)
     return found
 
 

@@ -234,7 +234,7 @@ def release(tx: Tx, task: Task) -> None:
 def _doom(run: Run, task: Task) -> None:
     outcome = RunStatus.FAILED if task.status is TaskStatus.FAILED else RunStatus.CANCELLED
     cause = f"The task {task.key or repr(task.subject)} {_fate(task)}"
-    holds.doom(run, outcome if run.kind is RunKind.TASK else RunStatus.FAILED, cause)
+    holds.doom(run, outcome if run.kind is RunKind.TASK else RunStatus.FAILED, cause, task.id)
 
 
 def _fate(task: Task) -> str:
@@ -284,10 +284,10 @@ def _take_on(tx: Tx, tasks: list[Task], by: Delegation) -> None:
         if (task.key or task.depth) and can_start and not task.holding:
             task.concludes_run &= task.run_id == run.id
             join(tx, task, by)
-    if any(task.key and task.holding for task in tasks) and run.outcome is RunStatus.FAILED:
-        run.outcome, run.error = RunStatus.COMPLETED, None  # Its plan has another chance.
+    if any(task.key and task.holding and holds.reprieve(run, task.id) for task in tasks):
+        # Only the first cause was kept, and the plan may have others.
         for task in sorted(tx.find(Task, run_id=run.id), key=lambda task: task.serial):
-            if task.key and (task.status in BROKEN or task.status is TaskStatus.SKIPPED):
+            if task.key and (task.status in (*BROKEN, TaskStatus.SKIPPED) or task.stranded):
                 _doom(run, task)
 
 

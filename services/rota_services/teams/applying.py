@@ -89,16 +89,19 @@ def team_or_template(tx: Tx, actor: Actor, reference: str) -> Roster:
 
 def matches(tx: Tx, team: Roster, spec: TeamSpec) -> bool:
     """Whether applying the file would change nothing."""
-    return not differences(*_comparable(tx, team, spec))
+    old, spec, _ = _comparable(tx, team, spec)
+    return not differences(old, spec)
 
 
-def _comparable(tx: Tx, team: Roster | None, spec: TeamSpec) -> tuple[TeamSpec | None, TeamSpec]:
-    """The stored team as a file, and the new file with what the server fills in."""
+def _comparable(
+    tx: Tx, team: Roster | None, spec: TeamSpec
+) -> tuple[TeamSpec | None, TeamSpec, bool]:
+    """The stored team as a file, the new file as filled in, and whether its daily cap was."""
     host_access.anchor_paths(spec, None)
     old = stored_spec(team, shared.read_of(tx, [team.id])) if team else None
-    if daily_budget.is_left_open(tx, spec, team):
+    if inherits_day := daily_budget.is_left_open(tx, spec, team):
         spec = daily_budget.with_cap(spec, old.budget.per_day if old else None)
-    return old, spec
+    return old, spec, inherits_day
 
 
 def _apply(
@@ -108,8 +111,7 @@ def _apply(
     before = lock_team(tx, SYSTEM, before.id, Right.READ) if before else None
     if before and before.temporary:
         raise Conflict(f"{before.name} is a temporary collaboration. Keep it, or use another name.")
-    inherits_day = daily_budget.is_left_open(tx, spec, before)
-    old, spec = _comparable(tx, before, spec)
+    old, spec, inherits_day = _comparable(tx, before, spec)
     changes = differences(old, spec)
     action = "created" if before is None else "updated" if changes else "unchanged"
     if before and not changes:

@@ -24,11 +24,18 @@ class Child:
 
     One that cannot be started acts as in a shell: it says why on stderr, and its code is 127.
     `holds` are descriptors, such as a folder's lock, that stay open until the whole group is gone,
-    even if the worker dies first. The program does not get them.
+    even if the worker dies first. The program does not get them. If `merged`, its stderr goes to
+    `stdout` too.
     """
 
     def __init__(
-        self, argv: Sequence[str], *, env: Mapping[str, str], cwd: str, holds: Sequence[int] = ()
+        self,
+        argv: Sequence[str],
+        *,
+        env: Mapping[str, str],
+        cwd: str,
+        holds: Sequence[int] = (),
+        merged: bool = False,
     ) -> None:
         request = json.dumps({"argv": list(argv), "env": child_environment(env), "cwd": cwd})
         with ExitStack() as theirs, ExitStack() as ours:
@@ -42,6 +49,8 @@ class Child:
                 theirs.callback(os.close, far)
                 descriptors.append(far)
                 pipes.append(ours.enter_context(os.fdopen(near, mode, buffering=0)))
+            if merged:  # One pipe keeps the order of the two streams.
+                descriptors[-1] = descriptors[-2]
             self._guardian = _link.announce([*descriptors, *holds])
             self._line.sendall(f"{request}\n".encode())
             ours.pop_all()

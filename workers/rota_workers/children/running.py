@@ -11,8 +11,6 @@ from rota_workers.children.child import Child
 
 MOST_BYTES = 2**20
 MOST_COPIED = 64 * 2**20
-_MERGED = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")  # One pipe keeps the order of the two streams.
-_APART = ("/bin/sh", "-c", 'exec "$@"', "sh")  # So that a missing program also gives 127.
 _LAST_WORDS_SECONDS = 0.5
 
 
@@ -37,13 +35,11 @@ def run_to_end(
     `copy` is given all the output or, past `MOST_COPIED` bytes, that much and the end.
     """
     with lock or nullcontext(()) as holds:
-        child = Child(
-            [*(_APART if errors_apart else _MERGED), *argv], env=env or {}, cwd=cwd, holds=holds
-        )
+        child = Child(argv, env=env or {}, cwd=cwd, holds=holds, merged=not errors_apart)
     child.stdin.close()
     output = _Output(copy)
     errors = _Output(None)
-    kept = ((output, child.stdout), (errors if errors_apart else output, child.stderr))
+    kept = ((output, child.stdout), (errors, child.stderr))
     readers = [gevent.spawn(each.drain, pipe.fileno()) for each, pipe in kept]
     code = None
     try:

@@ -19,6 +19,7 @@ from rota_services.host.places import cache
 from rota_services.host.private import real, within
 from rota_services.settings import settings
 from rota_workers.children.running import run_to_end
+from rota_workers.sandbox import etc
 from rota_workers.sandbox.view import SYSTEM, Access, Layers, layers_of, view_of
 
 log = structlog.get_logger(__name__)
@@ -26,13 +27,6 @@ log = structlog.get_logger(__name__)
 # Not PATH, which may name a folder that a member can write to.
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin"
 _RETRY_SECONDS = 300
-# By name, because the rest of /etc holds keys, and root owns them.
-_ETC = (
-    *("alternatives", "ld.so.cache", "passwd", "group", "nsswitch.conf", "hosts", "resolv.conf"),
-    *("localtime", "os-release", "mime.types", "protocols", "services", "fonts", "java*", "maven"),
-    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust"),
-    *("ca-certificates", "crypto-policies"),
-)
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 # Process 1. When it ends, the kernel ends every process in the sandbox, daemons included.
 _INIT = ("/bin/sh", "-c", '"$@"; exit $?', "sandbox")
@@ -75,6 +69,8 @@ why_missing = _search.why_missing
 
 def command(layers: Layers, cwd: str, network: bool, linked: Sequence[Path] = ()) -> list[str]:
     argv = [_search.program, *_base(), *(["--share-net"] if network else [])]
+    for pair in etc.mounts(path for path, _ in layers):
+        argv += ["--ro-bind-try", *pair]
     for link in _links([Path.home(), *linked], layers):
         argv += ["--symlink", str(real(link)), str(link)]
     sealed = ["/"]
@@ -116,8 +112,6 @@ def _base() -> list[str]:
         argv += ["--remount-ro", "/proc", *_own_devices()]
     for link in filter(Path.is_symlink, map(Path, SYSTEM)):
         argv += ["--symlink", str(link.readlink()), str(link)]
-    for path in (path for pattern in _ETC for path in Path("/etc").glob(pattern)):
-        argv += ["--ro-bind-try", str(path), str(path)]
     return argv
 
 

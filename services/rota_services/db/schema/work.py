@@ -126,6 +126,7 @@ class Run(Meter, kw_only=True):
     needs_prices: Fixed[bool] = False  # Its USD limit was asked for, and is not the default.
     status: RunStatus = RunStatus.RUNNING
     outcome: RunStatus = RunStatus.COMPLETED  # How it will end once nothing holds it open.
+    doomed_by: Id | None = None  # The task behind that outcome, which may get another chance.
     result: str | None = None
     error: str | None = None
     holds: int = 0  # Live turns, unsettled tasks, open decisions and inputs that will wake.

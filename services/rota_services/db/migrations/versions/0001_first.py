@@ -881,6 +881,7 @@ def upgrade() -> None:
         sa.Column("needs_prices", sa.Boolean(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("doomed_by", sa.Uuid()),
         sa.Column("result", sa.Text()),
         sa.Column("error", sa.Text()),
         sa.Column("holds", sa.BigInteger(), nullable=False),
