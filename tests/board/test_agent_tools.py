@@ -270,3 +270,35 @@ def test_a_plans_task_that_a_person_retries_keeps_its_runs_terms(client, model):
     last, *_ = later = [client.wait(each.id) for each in client.runs()[:2]]
     assert last.status == "failed" and "does not fit the output schema" in last.error
     assert {(each.budget.tokens, each.labels["for"]) for each in later} == {(50_000, "me")}
+
+
+def test_the_rest_of_a_plan_that_a_person_revives_shares_one_budget(client, model):
+    model.script = by_member(a=in_order(Fail(400, "no"), Say("baked")))
+    run = client.wait(client.start(apply(client, "lead", "a", "b", tasks=CHAIN), "Go").id)
+    client.board.retry(client.tasks(run.id)[0].id)
+
+    later = client.wait(client.runs()[0].id)
+    assert [task.status for task in client.tasks(later.id)] == ["completed"] * 3
+    assert len(client.runs()) == 2
+
+
+def test_a_person_retries_a_task_within_its_plans_run_while_that_is_open(client, model):
+    retried = threading.Event()
+    model.script = by_member(
+        a=in_order(Fail(400, "no"), Say("baked")),
+        lead=in_order(Hold(Say("It failed."), retried), Say("All is baked.")),
+    )
+    run = client.start(apply(client, "lead", "a", "b", tasks=CHAIN), "Go")
+    eventually(lambda: said_by(model, "lead"))
+    client.board.retry(client.tasks(run.id)[0].id)
+    retried.set()
+
+    run = client.wait(run.id)
+    assert (run.status, run.result, len(client.runs())) == ("completed", "All is baked.", 1)
+
+
+def test_a_delegation_with_an_unknown_term_is_refused(client, model):
+    model.script = first_then(UseTools(("delegate", {"member": "a", "brief": "x", "verify": "y"})))
+    run = client.wait(client.start(apply(client, "lead", "a"), "Go").id)
+
+    assert not client.tasks(run.id) and "unknown field `verify`" in model.calls[-1].last

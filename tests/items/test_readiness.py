@@ -59,15 +59,17 @@ def test_a_provider_that_no_seat_will_take_is_not_needed(stack, model):
     assert team.client.wait(team.client.start(team.id, "Fix it").id).result == "Nothing to do."
 
 
-def test_the_trunk_starts_where_the_checkout_was_as_the_run_began(stack, model, tmp_path):
+@pytest.mark.parametrize("as_repo", [False, True])
+def test_the_trunk_starts_where_the_checkout_was_as_the_run_began(stack, model, tmp_path, as_repo):
     begun = git(repository(tmp_path), "rev-parse", "HEAD")
     gate = UseTools(("items", {"action": "gate", "stage": "discuss", "text": "A plan."}))
     dispatch = UseTools(("items", {"action": "dispatch", "member": "ann"}))
     model.script = by_member(lead=in_order(gate, dispatch, Say("Built.")))
-    team = Staged(stack, "lead", BUILDER, drive=None)
-    run = team.client.wait(team.client.start(team.id, "Fix it", folder=str(tmp_path)).id)
+    keys, order = ({"repo": str(tmp_path)}, {}) if as_repo else ({}, {"folder": str(tmp_path)})
+    team = Staged(stack, "lead", BUILDER, drive=None, **keys)
+    run = team.client.wait(team.client.start(team.id, "Fix it", **order).id)
     git(tmp_path, "commit", "--allow-empty", "-m", "Other work")
     team.client.answer(team.client.decisions()[0].id, "approve")
 
     assert team.client.wait(run.id).result == "Built."
-    assert git(tmp_path, "branch", "--list", "--format=%(objectname)", "*/trunk") == begun
+    assert git(tmp_path, "for-each-ref", "--format=%(objectname)", "refs/*/team/**/ann") == begun

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from rota.testing import Hold, Say, UseTools, eventually
-from tests.items.support import Staged
+from tests.items.support import Refused, Staged
 from tests.support import rpc
 from tests.support.teams import by_member, in_order, said_by
 
@@ -67,13 +67,45 @@ def test_cancelling_an_item_cancels_its_run(command, stack, model, during):
 @pytest.mark.parametrize("way", ["put", "drive"])
 def test_a_pause_that_is_lifted_in_time_leaves_the_run_to_complete(stack, model, way):
     team, lifted = Staged(stack, **DRIVEN), threading.Event()
-    model.script = by_member(lead=Hold(Say("Done."), lifted))
+    model.script = by_member(lead=in_order(Hold(step("done"), lifted), Say("Done.")))
     run = team.client.start(team.id, "Build the site")
     eventually(lambda: model.calls)
     team.put(key := only_key(team), status="paused")
     RESUMES[way](team, key)
     lifted.set()
     assert team.client.wait(run.id).status == "completed"
+
+
+def test_a_run_is_no_success_while_its_item_is_unfinished(rota, stack, model):
+    team = Staged(stack, drive=None)
+    model.script = by_member(lead=in_order(step("done"), Say("Shipped.")))
+    done = rota("run", team.id, "Build the site")
+
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "unfinished: it is in the stage discuss, and is working. To go on:" in done.stderr
+
+
+def test_an_item_goes_on_with_the_budget_and_labels_of_its_goal(stack, model):
+    team = Staged(stack, **DRIVEN)
+    model.script = by_member(lead=in_order(Say("Later."), Say("Not yet."), step("done"), Say("Ok")))
+    team.client.wait(team.client.start(team.id, "Build", budget_usd=0.5, labels={"t": "1"}).id)
+    later = [team.client.wait(team.ask("drive", item=only_key(team))["runId"]) for _ in range(2)]
+
+    assert [(run.status, run.budget.usd) for run in later] == [("failed", 0.5), ("completed", 0.5)]
+    assert len(team.client.runs(labels={"t": "1"})) == 3
+    with pytest.raises(Refused, match="has already ended"):
+        team.ask("drive", item=only_key(team))
+
+
+def test_a_lead_cannot_set_a_member_to_work_before_the_gate_of_its_stage(stack, model):
+    team = Staged(stack, "lead", {"name": "ann", "stages": ["execute"]}, drive=None)
+    gate, dispatch = step("gate", stage="discuss", text="A page."), step("dispatch", member="ann")
+    model.script = by_member(lead=in_order(dispatch, gate, dispatch, Say("Built.")))
+    run = team.client.wait(team.client.start(team.id, "Build the site").id)
+
+    assert "Work by ann needs the discuss gate" in model.calls[1].last and len(model.calls) == 2
+    team.client.answer(team.client.decisions()[0].id, "approve")
+    assert team.client.wait(run.id).result == "Built." and said_by(model, "ann")
 
 
 RESUMES = {

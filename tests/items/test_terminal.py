@@ -31,10 +31,11 @@ def test_rota_run_asks_each_gate_on_the_terminal(rota, stack, model):
         step("gate", stage="discuss", text="All of it."),
         step("gate", stage="discuss", text="Half of it."),
         step("dispatch", member="ann"),
+        step("done"),
         Say("Built."),
     )
     model.script = by_member(lead=lead)
-    team = Staged(stack, drive=None)
+    team = Staged(stack, drive=None, gates=["discuss"])
     running = rota.start("run", team.id, "Build the site", terminal=True)
     for prompt, typed in (
         ("All of it.", ""),
@@ -53,6 +54,17 @@ def test_rota_run_asks_each_gate_on_the_terminal(rota, stack, model):
     assert running.finish() == 0
     assert "Do less" in said_by(model, "lead")[1].context
     assert team.ask("board")[0]["budget"]["usd"] == 7
+
+
+def test_rota_run_says_why_its_run_was_cancelled(rota, stack, model):
+    model.script = by_member(lead=Hold(Say("never")))
+    team = Staged(stack, drive=None)
+    running = rota.start("run", team.id, "Build the site")
+    model.wait_for(len)
+    team.ask("cancel", item=(key := team.ask("board")[0]["id"]))
+
+    running.expect(f"rota: A person set {key} to cancelled.")
+    assert running.finish() == 1
 
 
 def test_a_long_diff_does_not_bury_its_gates_question():

@@ -81,12 +81,11 @@ def report(
 
 
 def outcome(client: Client, run: Run) -> Exit:
-    """Says why the run failed, or what it waits for."""
+    """Says why the run failed or was cancelled, or what it waits for."""
     if run.status == "completed":
         return Exit.OK
     if run.ended:
-        if run.status == "failed":
-            note(f"rota: {run.error or 'The run failed.'}")
+        note(f"rota: {run.error or f'The run is {run.status}.'}")
         return Exit.FAILED
     for decision in client.decisions(run.id):
         for line in ("", *describe(decision), how_to_answer(decision)):

@@ -101,7 +101,8 @@ def _source(tx: Tx, actor: Actor, run_id: str) -> tuple[Run, Roster]:
         raise Conflict("Only a run that began on a goal, in a thread of its own, can be redone.")
     if team.charter.is_staged:
         raise Conflict(
-            "An item's gates and commits cannot be redone. Go on with `rota team drive`."
+            "An item's gates and commits cannot be redone. "
+            "Go on with `rota team drive` or, if the item has ended, start a new run."
         )
     if old.folder:
         actor.require_operator()

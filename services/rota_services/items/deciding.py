@@ -8,7 +8,18 @@ from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.work import Answer, PostKind, Run
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict
-from rota_services.items import by_hand, driving, finding, gates, money, posts, state, stops, views
+from rota_services.items import (
+    by_hand,
+    driving,
+    finding,
+    gates,
+    money,
+    posts,
+    state,
+    stops,
+    views,
+    wording,
+)
 from rota_services.items.verb import OfItem, verb
 from rota_services.runs import limits
 
@@ -64,12 +75,14 @@ def drive(tx: Tx, actor: Actor, arguments: Prompting) -> dict[str, Any]:
     team, item = finding.lock_item(tx, team, arguments.item)
     gates.require_none_pending(item)
     text = posts.checked(arguments.note or "Take it on from where it stands.")
-    if tx.get(Task, item.id).status is TaskStatus.PAUSED:
+    if (task := tx.get(Task, item.id)).ended_at:
+        raise Conflict(f"{wording.ended(item, task)} Start a new run for more.")
+    if task.status is TaskStatus.PAUSED:
         state.set_status(tx, item, views.Status.WORKING)
         stops.tell_run(tx, team, item)
         state.touch(tx, team, item, state.USER)
     if not driving.wake(tx, team, item, f"user: {text}"):
-        raise Conflict(f"{item.key} is done, or the lead of {team.name} does not drive its items.")
+        raise Conflict(f"The lead of {team.name} does not drive its items, or not in that thread.")
     return {"runId": item.run_id}
 
 
@@ -80,6 +93,6 @@ def cancel(tx: Tx, actor: Actor, arguments: OfItem) -> dict[str, Any]:
     team, item = finding.lock_item(tx, team, arguments.item)
     if (task := tx.get(Task, item.id)).status is not TaskStatus.CANCELLED:
         if task.ended_at:
-            raise Conflict(f"{item.key} has already ended: it is {task.status}.")
+            raise Conflict(wording.ended(item, task))
         by_hand.set_status(tx, task, TaskStatus.CANCELLED, "A person cancelled it.")
     return views.item_row(tx, item)

@@ -73,6 +73,7 @@ def dispatch(tx: Tx, actor: Actor, arguments: Order) -> dict[str, Any] | NotYet:
     team, item = finding.lock_item(tx, team, arguments.item)
     if actor.seat:
         stops.require_not_stopped(tx, item)
+        require_turn_of(team, item, find_seat(team, arguments.member))
     plan = planned(tx, team, item, arguments, views.owners_of(item))
     if arguments.dry_run:
         return _rehearse(tx, team, item, plan)
@@ -103,6 +104,13 @@ def stop(tx: Tx, actor: Actor, arguments: Stop) -> NotYet:
     if arguments.run is None:
         raise Conflict(f"{member} is not at work on {item.key}.")
     return waiting.until_ended(team, arguments.run)
+
+
+def require_turn_of(team: Roster, item: Item, seat: Seat) -> None:
+    """Of a lead, which could otherwise have work done before the gate that guards it."""
+    if seat.stages and "all" not in seat.stages:
+        first = min(stages.position(team.charter, stage) for stage in seat.stages)
+        stages.require_passed(team.charter, item.passed, first, f"Work by {seat.name}")
 
 
 def planned(tx: Tx, team: Roster, item: Item, order: Order, owners: tuple[str, ...]) -> Plan:

@@ -35,7 +35,7 @@ def take_up(tx: Tx, team: Roster, run: Run) -> str:
         usd=None if team.charter.budget.per_item else run.limit_usd,
         repository=Repository(run.folder, machine=run.machine) if run.folder else None,
     )
-    item.run_id, item.backed = run.id, True
+    item.run_id, item.backed, run.item_id = run.id, True, item.id
     state.set_owner(tx, team, item, team.lead.name)
     state.set_status(tx, item, views.Status.WORKING)
     state.touch(tx, team, item, state.USER)

@@ -9,7 +9,17 @@ from rota_services.db.schema.work import PostKind, Run, RunKind
 from rota_services.db.tx import Tx
 from rota_services.engine.moves import Finding, MergeSeat
 from rota_services.errors import Conflict, Forbidden
-from rota_services.items import casting, chores, closing, driving, finding, posts, state, stops
+from rota_services.items import (
+    casting,
+    chores,
+    closing,
+    driving,
+    finding,
+    posts,
+    state,
+    stops,
+    wording,
+)
 from rota_services.items.verb import NotYet, OfItem, Word, verb
 from rota_services.teams.roster import Roster, roster
 
@@ -36,8 +46,8 @@ def merge(tx: Tx, actor: Actor, arguments: Merge) -> NotYet:
 
 def start(tx: Tx, team: Roster, item: Item, name: str, within: Run | None) -> tuple[Run, str]:
     member = seat.name if (seat := team.named(name)) else name
-    if tx.get(Task, item.id).ended_at:
-        raise Conflict(f"{item.key} is done.")
+    if (task := tx.get(Task, item.id)).ended_at:
+        raise Conflict(wording.ended(item, task))
     if any(live.member == member for live in state.live_dispatches(tx, item)):
         raise Conflict(f"{member} is still at work on {item.key}.")
     last = state.last_run(tx, team, item.key, member)

@@ -1,7 +1,7 @@
 """Before a lead takes up an item, a worker checks what its seats will need.
 
 Otherwise a missing key or a wrong folder would show only after a person had approved the plan.
-It also cuts the trunk in a user's own checkout, which may be on another branch by then.
+It also cuts the trunk, since the repository's HEAD may be on another branch by then.
 """
 
 from collections.abc import Iterator

@@ -116,10 +116,18 @@ def run_for(tx: Tx, item: Item, preferred: str | None = None) -> Run:
         if (run := tx.get(Run, run_id)).status.is_open:
             break
     else:
-        goal = f"{item.key}: {tx.get(Task, item.id).subject}"
-        run = opening.open_run(tx, item.thread_id, RunKind.ITEM, goal, started_by="system")
+        run = _new_run(tx, item)
     item.run_id = run.id
     return run
+
+
+def _new_run(tx: Tx, item: Item) -> Run:
+    """An item that came from a goal goes on as that was started."""
+    if earlier := tx.find(Run, thread_id=item.thread_id, item_id=item.id):
+        last = max(earlier, key=lambda run: run.first_event)
+        return opening.open_like(tx, last, RunKind.ITEM, started_by="system", item_id=item.id)
+    goal = f"{item.key}: {tx.get(Task, item.id).subject}"
+    return opening.open_run(tx, item.thread_id, RunKind.ITEM, goal, started_by="system")
 
 
 def live_dispatches(tx: Tx, item: Item) -> list[Dispatch]:

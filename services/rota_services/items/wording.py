@@ -44,6 +44,10 @@ def new_item(item: Item, task: Task, budget: str) -> str:
     )
 
 
+def ended(item: Item, task: Task) -> str:
+    return f"{item.key} has already ended: it is {task.status}."
+
+
 def seat_ended(run: Dispatch, task: Task) -> str:
     commits = f" It made {run.commits} commit(s), {'merged' if run.merged else 'held'}." * bool(
         run.commits

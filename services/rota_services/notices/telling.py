@@ -23,7 +23,7 @@ _BUDGET = "budget.nearly_spent"
 
 
 def run_ended(tx: Tx, run: Run) -> None:
-    if run.kind in _WORK and not (team := roster(tx, run.team_id)).hidden:
+    if (run.kind in _WORK or run.item_id) and not (team := roster(tx, run.team_id)).hidden:
         kind = f"run.{run.status}"
         if listeners := _listeners(team, kind):
             _tell(tx, team, listeners, kind, payloads.of_run(tx, run))

@@ -18,4 +18,6 @@ def failed_tasks(tx: Tx, run_id: str) -> list[Task]:
 def _redoes(task: Task, failed: Task) -> bool:
     """Not by its owner alone: a member's next task may be other work."""
     is_later = failed.ended_at is not None and task.created_at >= failed.ended_at
+    if task.seated and failed.seated:  # The subject names the item and its stage.
+        return is_later and (task.subject, task.owner_id) == (failed.subject, failed.owner_id)
     return is_later and task.brief == failed.brief

@@ -3,12 +3,15 @@
 import re
 from typing import Any
 
+from rota_services.actors import SYSTEM, Actor
+from rota_services.budgets import run_caps
 from rota_services.db.rows import new_id
 from rota_services.db.schema.work import Run, RunKind, Thread
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict
 from rota_services.events import emit
 from rota_services.runs import holds
+from rota_services.runs.labels import label_like
 from rota_services.settings import settings
 from rota_services.teams.roster import roster
 from rota_services.teams.spec import Cap
@@ -50,3 +53,21 @@ def open_run(
     emit(tx, run, "run.started", kind=kind, teamId=team.id, teamName=team.name, lead=team.lead.name)
     holds.count(tx, run)
     return tx.add(run)
+
+
+def open_like(tx: Tx, earlier: Run, kind: RunKind, actor: Actor = SYSTEM, **fields: Any) -> Run:
+    """A further run for the same goal, in its thread, with its budget, files and labels."""
+    run = open_run(
+        tx,
+        earlier.thread_id,
+        kind,
+        earlier.goal,
+        run_caps.like_earlier(actor, roster(tx, earlier.team_id), earlier),
+        file_ids=earlier.file_ids,
+        folder=earlier.folder,
+        machine=earlier.machine,
+        labels=earlier.labels,
+        **fields,
+    )
+    label_like(tx, run, earlier)
+    return run

@@ -23,9 +23,9 @@ from rota_services.items import driving
 from rota_services.models.calls import Stored
 from rota_services.outputs import usable_schema
 from rota_services.runs.given import with_input
-from rota_services.runs.labels import label_like, label_run
+from rota_services.runs.labels import label_run
 from rota_services.runs.models import check_models
-from rota_services.runs.opening import open_run
+from rota_services.runs.opening import open_like, open_run
 from rota_services.runs.queries import earlier_in_series
 from rota_services.runs.stopping import open_runs_of
 from rota_services.settings import settings
@@ -154,21 +154,9 @@ def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
         raise Invalid("Say what should change.")
     team = roster(tx, earlier.team_id)
     team.require_active()
-    run = open_run(
-        tx,
-        earlier.thread_id,
-        RunKind.GOAL,
-        earlier.goal,
-        run_caps.like_earlier(actor, team, earlier),
-        started_by=actor.name,
-        file_ids=earlier.file_ids,
-        folder=earlier.folder,
-        machine=earlier.machine,
-        labels=earlier.labels,
-        output_schema=earlier.output_schema,
-    )
+    schema = earlier.output_schema
+    run = open_like(tx, earlier, RunKind.GOAL, actor, started_by=actor.name, output_schema=schema)
     run_caps.keep_default_of(team, run, earlier)
-    label_like(tx, run, earlier)
     lead = inbox.thread_session(tx, run, team.lead.agent_id)
     inbox.deliver(tx, lead, run, prompts.rework("a person", note), opens_job=True)
     return run

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from rota_services.actors import SYSTEM
-from rota_services.budgets import run_caps
 from rota_services.chat import talk
 from rota_services.db.rows import new_id
 from rota_services.db.schema.board import Dependency, Priority, Task, TaskStatus
@@ -17,8 +15,7 @@ from rota_services.events import emit_in
 from rota_services.forks import pairing
 from rota_services.items import closing
 from rota_services.runs import holds
-from rota_services.runs.labels import label_like
-from rota_services.runs.opening import open_run
+from rota_services.runs.opening import open_like, open_run
 from rota_services.tasks import briefing
 from rota_services.teams.roster import Seat, roster
 from rota_services.threads import next_serial
@@ -113,26 +110,36 @@ def ensure_run(tx: Tx, task: Task) -> Run:
     last = tx.get(Run, task.run_id) if task.run_id else None
     if last and task.holding:
         return last
-    # A task of a plan, or one that was delegated, still serves the goal that it was made for.
-    inherited = last if last and (task.key or task.depth) else None
-    run = open_run(
-        tx,
-        task.thread_id,
-        RunKind.TASK,
-        inherited.goal if inherited else task.subject,
-        run_caps.like_earlier(SYSTEM, roster(tx, task.team_id), inherited) if inherited else None,
-        started_by=f"task:{task.id}",
-        file_ids=inherited.file_ids if inherited else (),
-        folder=last.folder if last else None,
-        machine=last.machine if last else None,
-        labels=inherited.labels if inherited else {},
-        output_schema=inherited.output_schema if inherited and task.concludes_run else None,
-    )
-    if inherited:
-        label_like(tx, run, inherited)
+    run = _run_of_blocker(tx, task, last) or _own_run(tx, task, last)
     task.run_id, task.holding, task.delegator_id, task.concludes_run = run.id, True, None, True
     holds.count(tx, run, holds=1)
     return run
+
+
+def _run_of_blocker(tx: Tx, task: Task, last: Run | None) -> Run | None:
+    """What is left of a plan goes on under one budget, unless it owes a typed result."""
+    if not task.key or (last and task.concludes_run and last.output_schema is not None):
+        return None
+    blockers = (each for each in tx.get_many(Task, task.after) if each.key and each.holding)
+    runs = (tx.get(Run, each.run_id) for each in blockers if each.run_id)
+    return next((run for run in runs if run.kind is RunKind.TASK and run.status.is_open), None)
+
+
+def _own_run(tx: Tx, task: Task, last: Run | None) -> Run:
+    cause = f"task:{task.id}"
+    if last and (task.key or task.depth):  # Planned or delegated, it still serves that goal.
+        schema = last.output_schema if task.concludes_run else None
+        return open_like(tx, last, RunKind.TASK, started_by=cause, output_schema=schema)
+    place = {"folder": last.folder, "machine": last.machine} if last else {}
+    return open_run(tx, task.thread_id, RunKind.TASK, task.subject, None, started_by=cause, **place)
+
+
+def plan_of(tx: Tx, task: Task) -> Delegation | None:
+    """For a task of a plan that is still running, whoever then moves it."""
+    if not (task.key and task.run_id and task.delegator_id):
+        return None
+    run = tx.get(Run, task.run_id)
+    return (run, tx.get(Session, task.delegator_id)) if run.status.is_open else None
 
 
 def unfinished_tasks_of(tx: Tx, team_id: str, owner_id: str) -> list[Task]:

@@ -31,7 +31,7 @@ def set_status(
     _take_back(tx, task, f"The task was set to {status}.")
     if status not in board.MET:
         task.result = None  # It belonged to the status that the task is leaving.
-    board.move(tx, task, status, error, by)
+    board.move(tx, task, status, error, by or board.plan_of(tx, task))
     go_on(tx, task)
 
 
@@ -40,6 +40,7 @@ def retry(tx: Tx, task: Task, delegation: board.Delegation | None = None) -> Non
     by_hand.require_ordinary(task, "started again")
     _take_back(tx, task, "The task was started again.")
     task.result, task.failures = "", 0
+    delegation = delegation or board.plan_of(tx, task)
     if delegation and task.owner_id and not task.holding and not task.stranded:
         task.concludes_run = False
         board.join(tx, task, delegation)

@@ -21,6 +21,7 @@ class Delivery(Struct, frozen=True):
     documents: tuple[tuple[str, str, str], ...]  # Kind, title and text.
     files: dict[str, Stored]
     journal: ExitJournal
+    paths: tuple[str, ...] = ()  # Where its files were taken from.
 
 
 class Job(Struct, frozen=True, omit_defaults=True):

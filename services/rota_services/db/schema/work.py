@@ -114,6 +114,7 @@ class Run(Meter, kw_only=True):
     labels: Fixed[dict[str, str]] = {}
     output_schema: Fixed[dict[str, Any] | None] = None
     reports_to: Id | None = None  # A thread that has yet to be told how it ended.
+    item_id: Id | None = None  # The item that its goal has become.
     file_ids: Fixed[tuple[Id, ...]] = ()
     folder: Fixed[str | None] = None  # For members that have none of their own,
     machine: Fixed[str | None] = None  # and where it is.

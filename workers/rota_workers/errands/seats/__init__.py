@@ -58,11 +58,7 @@ def fix_start(space_id: str, repository: Repository, branches: str) -> None:
     try:
         with _store_of(space_id, repository, branches) as store:
             store.refresh()
-            # A remote's default branch only moves on, but a user's HEAD may go anywhere.
-            if repository.url:
-                store.head()
-            else:
-                trunk.cut(store)
+            trunk.cut(store)
     except OSError as error:
         raise Invalid(_one_line(error)) from None
 

@@ -869,6 +869,7 @@ def upgrade() -> None:
         sa.Column("labels", sa.JSON(), nullable=False),
         sa.Column("output_schema", sa.JSON()),
         sa.Column("reports_to", sa.Uuid()),
+        sa.Column("item_id", sa.Uuid()),
         sa.Column("file_ids", sa.JSON(), nullable=False),
         sa.Column("folder", sa.Text()),
         sa.Column("machine", sa.Text()),
