@@ -34,6 +34,9 @@ def test_its_answer_is_the_result_once_it_confirms(fake, reply):
         ("Done:\n- looked\n\nStill missing:\n- the fix", 2),
         ("DONE: only the first of three parts.", 2),
         ("Done?", 2),
+        ("I was unable to finish: the database is away.\n\nDONE", 2),
+        ("Partly.\n- [x] read the code\n- [ ] Done", 2),
+        ("❌ DONE", 2),
         ("", 2),
     ],
 )
@@ -43,14 +46,18 @@ def test_any_other_reply_is_a_failure_that_gives_its_words(fake, reply, times):
     assert " ".join(reply.split()) in run.error and "I could not find the bug." in run.error
 
 
-def test_an_unclear_reply_gets_the_question_again(fake):
-    run = fake.run(FIXED, verdicts=[[["say", "DONE, and it passes."]], [["say", "DONE"]]])
+@pytest.mark.parametrize(
+    "reply",
+    ["DONE, and it passes.", "No failures remain.\n\nDONE", 'I renamed "Not done".\n\nDONE'],
+)
+def test_an_unclear_reply_gets_the_question_again(fake, reply):
+    run = fake.run(FIXED, verdicts=[[["say", reply]], [["say", "DONE"]]])
     assert run.result == "I fixed it."
 
 
 def test_what_it_does_after_the_question_is_part_of_its_result(fake):
     goes_on = [["tool", "pytest"], ["say", "All five pass now.\n\nDONE"]]
-    run = fake.run([["say", "Two tests fail."]], verdicts=[goes_on])
+    run = fake.run([["say", "Two tests fail."]], verdicts=[goes_on, [["say", "DONE"]]])
     assert run.result == "Two tests fail.\n\nAll five pass now."
 
 
@@ -68,6 +75,13 @@ def test_a_task_that_is_not_done_is_tried_again(client, fake):
 def test_a_report_of_finished_work_needs_no_question(fake):
     assert fake.run([report(done=True)]).result == "Reported work."
     assert not fake.noted("verdict")
+
+
+@pytest.mark.parametrize("then", [["tool", "pytest"], ["say", "I was wrong. NOT DONE."]])
+@pytest.mark.parametrize(("verdict", "result"), [("DONE", "Reported work."), ("NOT DONE", None)])
+def test_a_report_is_questioned_if_more_follows_it(fake, then, verdict, result):
+    assert fake.run([report(done=True), then], verdicts=[[["say", verdict]]]).result == result
+    assert len(fake.noted("verdict")) == 1
 
 
 @pytest.mark.parametrize("claim", [{}, {"done": False}])

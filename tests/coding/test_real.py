@@ -66,6 +66,21 @@ def test_opencode_asks_before_a_command_and_stops_at_its_allowance(
     assert "task" not in model.calls[0].tools
 
 
+def test_opencode_reads_the_runs_files_unasked(client, model, programs, bare_home, tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    cli = {"harness": "opencode", "env": opencode_env(programs, bare_home, model)}
+
+    def read(call):
+        if call.body["messages"][-1]["role"] == "tool" and "Rye is cheaper." in call.last:
+            return Say("Read.", CALL)
+        return use("read", filePath=re.search(r"/\S*rota-scratch-\w+", call.text)[0] + "/notes.txt")
+
+    model.script = confirming(read)
+    team = apply(client, {"name": "coder", "cli": cli, "folder": str(folder)})
+    run = client.start(team, "Go", files={"notes.txt": "Rye is cheaper."})
+    assert client.wait(run.id).result == "Read."
+
+
 def test_the_example_fixes_a_repository(client, model, stack, programs, bare_home, tmp_path):
     def git(*arguments):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]

@@ -241,3 +241,28 @@ def test_an_approval_that_names_no_tool_fails_the_turn(client, model, folder):
     run = client.wait(client.start(lone(client, folder, approve=["shell_x"]), "Go").id)
 
     assert "names shell_x, a tool that it lacks" in run.error and not model.calls
+
+
+def test_a_worker_clears_away_only_the_copies_of_dead_ones(stack, client, model, tmp_path, request):
+    def add_worker():
+        worker = stack.add_worker(ROTA_MACHINE="tidy", TMPDIR=str(tmp_path))
+        request.addfinalizer(lambda: (worker.stop(), stack.workers.remove(worker)))
+        return worker
+
+    first = add_worker()
+    script(model, sh("echo secret > made; sleep 600"))
+    client.start(lone(client, machine="tidy"), "Go")
+    (made,) = eventually(lambda: list(tmp_path.glob("*/made")))
+    add_worker()
+    assert made.exists()
+    first.kill()
+    add_worker()
+    assert not made.parent.exists()
+
+
+def test_too_many_repositories_are_refused_with_the_cause(client, model, folder):
+    for number in range(501):
+        (folder / f"{number}/.git/hooks").mkdir(parents=True)
+        (folder / f"{number}/.git/config").touch()
+
+    assert "fewer repositories" in use(client, model, lone(client, folder), sh("true"))[0]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from rota.testing import Say, UseTools, delegate
 from tests.folders.support import calls, finish, member, sh
 from tests.support.teams import apply, by_member, first_then, in_order, said_by
@@ -25,6 +27,21 @@ def test_a_delivery_that_fails_its_check_is_not_handed_in(client, model, folder)
 
     assert client.request("GET", f"/api/runs/{run.id}/artifacts") == []
     assert standing(client, run) == [] and client.decisions(run.id) == []
+
+
+@pytest.mark.parametrize("in_folder", [True, False])
+@pytest.mark.parametrize("change", ["echo good > r.txt", "rm r.txt"])
+def test_the_check_judges_the_files_that_were_delivered(client, model, folder, in_folder, change):
+    report = ("report", {"summary": "Done", "artifacts": ["r.txt"]})
+    model.script = in_order(
+        UseTools(sh("echo bad > r.txt"), report, sh(change)),
+        delivering("echo good > r.txt", "r.txt"),
+    )
+    plan = [{"key": "x", "owner": "lead", "brief": "x", "verify": "! grep -s bad r.txt"}]
+    run = finish(client, apply(client, member(folder=folder if in_folder else None), tasks=plan))
+
+    assert "Nothing was handed in" in model.calls[1].last and "r.txt" in model.calls[1].last
+    assert [artifact.size for artifact in client.artifacts(run.id)] == [len("good\n")]
 
 
 def test_a_second_delivery_replaces_the_whole_of_the_first(client, model, folder):

@@ -5,9 +5,9 @@ import time
 import pytest
 from pydantic import TypeAdapter
 
-from rota.testing import UseTools, eventually
+from rota.testing import Say, UseTools, eventually
 from tests.files.support import last_run
-from tests.support.teams import apply, first_then, in_order
+from tests.support.teams import apply, first_then, in_order, is_first
 from tests.web.conftest import BRAVE_KEY
 from tests.web.searching import BRAVE, JSON, claude_answer, gpt_answer, provide
 from tests.web.site import Answer, redirect
@@ -83,13 +83,13 @@ def test_a_search_that_the_budget_cannot_pay_for_is_not_made(client, model, serv
 
 
 def test_a_dearer_search_than_was_reserved_is_not_made(client, model, service, request):
-    def take_the_free_service_away(call):
+    def take_the_free_service_away():
         client.policy.change(shared_providers=["claude"])
         return UseTools(search("pumps"))
 
     request.addfinalizer(lambda: client.policy.change(shared_providers=["*"]))
     provide(service, model, claude_answer([], searches=1))
-    model.script = first_then(take_the_free_service_away)
+    model.script = lambda call: take_the_free_service_away() if is_first(call) else Say("Oh")
     member = {"name": "lead", "tools": ["web"], "machine": "searxng", "model": CLAUDE}
     run = client.wait(client.start(apply(client, member), "Go").id)
 

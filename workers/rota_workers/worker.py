@@ -19,7 +19,7 @@ from rota_services.settings import settings
 from rota_services.spaces import list_spaces
 from rota_services.telemetry.leaving import flush_telemetry
 from rota_services.telemetry.traces import tracer
-from rota_workers import duties
+from rota_workers import duties, scratch_folders
 from rota_workers.consumer import TurnConsumer
 from rota_workers.duties import notices
 from rota_workers.node import Node
@@ -35,6 +35,7 @@ def serve() -> None:
     if model := default_model():
         model_info(model)  # Loads the price list now, and not in the first turn.
     tracer()  # Likewise OpenTelemetry, if it is wanted.
+    scratch_folders.sweep()
     node = Node()
     asked_to_leave, hurried = Event(), Event()
     for number in (signal.SIGTERM, signal.SIGINT):

@@ -149,7 +149,8 @@ def record(tx: Tx, turn: Turn, outcome: Outcome) -> None:
     """A CLI that failed, or gave no answer, never counts as having done the work."""
     assert turn.call
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
-    worked = session.next_step > turn.call.step
+    first_step = turn.call.step
+    worked = session.next_step > first_step
     charges.charge(tx, turn, outcome)
     charges.release(tx, turn)
     for unanswered in turn.open_calls:
@@ -163,7 +164,10 @@ def record(tx: Tx, turn: Turn, outcome: Outcome) -> None:
     elif result.finish is Finish.REFUSED:
         ending.fail(tx, turn, f"{turn.member} refused: {result.text.strip()[:300]}", final=True)
     elif turn.yields:
-        return
+        report = turn.report if not held and confirming.is_due(tx, session, run) else None
+        if report and confirming.doubts_report(tx, turn, first_step, result.text):
+            turn.report, turn.yields = None, False
+            confirming.ask(tx, session, run, report)
     elif result.finish is Finish.CUT_OFF and turn.cuts < _MOST_ALLOWANCES:
         turn.cuts += 1
         if held:

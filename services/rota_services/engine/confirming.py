@@ -3,16 +3,19 @@
 import re
 
 from rota_services.chat import talk
-from rota_services.db.schema.journal import Session, Turn
+from rota_services.db.schema.journal import Session, Step, Turn
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
-from rota_services.engine import ending, inbox, journal, prompts
+from rota_services.engine import ending, inbox, journal, prompts, transcript
 from rota_services.teams.roster import roster
 from rota_services.text import shortened
 
-_YES = (["done"], ["yes"], ["yes", "done"])
-_NO = re.compile(r"\A\W*no\b|\bnot[\W_]+done\b", re.IGNORECASE)
+_MARKS = r"[\s*_`\"'.!✅]*"
+_YES = re.compile(rf"{_MARKS}(yes|done|yes[\s,.—-]+done){_MARKS}", re.IGNORECASE)
+_NO = re.compile(r"\A\W*no([^\w ]|\Z)|\bnot[\W_]+done\b", re.IGNORECASE)
+_OWN_WARNINGS = re.compile(r"\A(\s*Warning: .*\n)+")  # Codex puts them before its model's words.
 _EXCERPT = 300
+_LAST_STEPS = 5
 
 
 def owes_answer(session: Session, run: Run) -> bool:
@@ -29,23 +32,33 @@ def is_due(tx: Tx, session: Session, run: Run) -> bool:
 def ask(tx: Tx, session: Session, run: Run, answer: str, *, last_time: bool = False) -> None:
     """The question is its next prompt, and the answer is held until then."""
     journal.update_job(session, run, unconfirmed=answer, asked_twice=last_time)
-    inbox.deliver(tx, session, run, prompts.IS_IT_DONE, wakes=False)
+    question = prompts.UNCLEAR * last_time + prompts.IS_IT_DONE
+    inbox.deliver(tx, session, run, question, wakes=False)
     inbox.read(tx, session, run, inbox.unread(tx, session, run)[-1:])
+
+
+def doubts_report(tx: Tx, turn: Turn, since: int, last_words: str) -> bool:
+    """Whether it went on working after it had reported, or took its word back."""
+    session = tx.get(Session, turn.session_id)
+    transcript.load(tx, session, max(since, session.next_step - _LAST_STEPS))
+    calls = (step for step in tx.group(Step, session.id) if step.result)
+    last = max(calls, key=lambda step: step.index, default=None)
+    return not (last and last.tool == "report") or bool(_NO.search(last_words))
 
 
 def settle(tx: Tx, turn: Turn, answer: str, reply: str, *, worked: bool) -> None:
     """`worked`: it used tools before it replied, so what it says is part of its answer."""
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
-    # Only the last line, since some CLIs put warnings of their own first.
-    before, _, last = reply.strip().rpartition("\n")
-    says_yes = re.findall(r"[^\W_]+|[:?]", last.lower()) in _YES
-    more = (before if says_yes else reply).strip() if worked else ""
+    reply = _OWN_WARNINGS.sub("", reply).strip()
+    before, _, last = reply.rpartition("\n")
+    ends_in_yes = bool(_YES.fullmatch(last))
+    more = (before if ends_in_yes else reply).strip() if worked else ""
     whole = f"{answer}\n\n{more}".strip()
-    if _NO.search(reply) or (not says_yes and journal.job_of(session, run).asked_twice):
+    if ends_in_yes and not before:  # Any other words might take it back.
+        turn.report, turn.yields = whole, True
+    elif journal.job_of(session, run).asked_twice or (_NO.search(reply) and not ends_in_yes):
         first, then = (shortened(" ".join(text.split()), _EXCERPT) for text in (answer, reply))
         error = f'{turn.member} did not confirm that it did the work: "{then}".'
         ending.fail(tx, turn, f"{error} It had said: {first}")
-    elif says_yes:
-        turn.report, turn.yields = whole, True
     else:
         ask(tx, session, run, whole, last_time=True)

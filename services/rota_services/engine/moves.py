@@ -51,10 +51,12 @@ class Deliver(Struct, frozen=True):
 
 
 class Verify(Struct, frozen=True):
-    """Run a command, sandboxed, where the member works."""
+    """Run a command, sandboxed, where the member works, if what it delivered is still there."""
 
     key: str
     command: str
+    paths: tuple[str, ...] = ()
+    files: dict[str, Stored] = {}
 
 
 class MakeFolder(Struct, frozen=True):

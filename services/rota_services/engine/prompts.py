@@ -31,6 +31,7 @@ IS_IT_DONE = (
     "Did you do all that you were asked? If so, reply with the one word DONE and nothing else: "
     "you have already given your result. If not, reply NOT DONE, and say what stopped you."
 )
+UNCLEAR = "That was unclear, and any further words beside DONE will count as a no. "
 PLAN_RUNNING = (
     "Your team works through a fixed plan first. From its results, write the final answer. "
     "If part of the plan failed, say so plainly."

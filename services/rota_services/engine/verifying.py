@@ -18,9 +18,10 @@ def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
         return None
     task, session = tx.get(Task, turn.task_id), tx.get(Session, turn.session_id)
     run = tx.get(Run, turn.run_id)
-    if not task.terms.verify or journal.job_of(session, run).awaiting:
+    if not task.terms.verify or (job := journal.job_of(session, run)).awaiting:
         return None
-    errand = Verify(f"verify {session.next_step}", task.terms.verify)
+    paths, files = (job.delivery.paths, job.delivery.files) if job.delivery else ((), {})
+    errand = Verify(f"verify {session.next_step}", task.terms.verify, paths, files)
     if (finding := claim.found(errand.key)) is None:
         return errand
     output, passed = storable(finding.text), finding.ok

@@ -31,7 +31,7 @@ _MORE = {
 }
 
 
-class Arguments(Struct):
+class Arguments(Struct, forbid_unknown_fields=True):  # A lead would trust a `verify` it gave.
     member: str | None = None
     to: str | None = None  # As models that know other systems spell `member`.
     brief: str | None = None

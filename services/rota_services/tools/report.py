@@ -99,7 +99,8 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
     summary = "\n\n".join(filter(None, (arguments.outcome, arguments.summary))).strip()
     if not summary:
         raise Invalid("Give a `summary`.")
-    files = _fetch(profile, arguments.artifacts or [], errands)
+    paths = tuple(arguments.artifacts or ())
+    files = _fetch(profile, paths, errands)
 
     leads = turn.agent_id == team.lead.agent_id
     place = f"delivered/{task.serial if task else 'lead' if leads else turn.serial}"
@@ -114,7 +115,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         written_at=tx.now,
     )
     texts = tuple((each.type or "report", each.title, each.content) for each in documents)
-    journal.update_job(session, run, delivery=Delivery(place, texts, files, notes))
+    journal.update_job(session, run, delivery=Delivery(place, texts, files, notes, paths))
     # All of it is part of the result, so that it reaches whoever depends on the task.
     parts = [summary, *(f"## {document.title}\n\n{document.content}" for document in documents)]
     parts.append(_listed("Evidence", arguments.evidence or []))
@@ -124,11 +125,11 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
     return "Reported."
 
 
-def _fetch(profile: Profile, paths: list[str], errands: Errands) -> dict[str, Stored]:
+def _fetch(profile: Profile, paths: tuple[str, ...], errands: Errands) -> dict[str, Stored]:
     if not paths:
         return {}
     folders.require_files(profile)
-    found = errands.outcome(Deliver(errands.key, tuple(paths))).files
+    found = errands.outcome(Deliver(errands.key, paths)).files
     for path in found:
         thread_files.checked_path(f"delivered/{2**31}/{path}")
     return {thread_files.checked_path(path): content for path, content in found.items()}

@@ -12,7 +12,7 @@ from pathlib import Path
 import structlog
 from gevent.lock import Semaphore
 
-from rota_services.errors import Refusal
+from rota_services.errors import Invalid, Refusal
 from rota_services.host import programs
 from rota_services.host.files import make_folder
 from rota_services.host.places import cache
@@ -27,6 +27,7 @@ log = structlog.get_logger(__name__)
 # Not PATH, which may name a folder that a member can write to.
 _SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin"
 _RETRY_SECONDS = 300
+MOST_LAYERS = 2000  # It takes 9,000 arguments.
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 # Process 1. When it ends, the kernel ends every process in the sandbox, daemons included.
 _INIT = ("/bin/sh", "-c", '"$@"; exit $?', "sandbox")
@@ -68,6 +69,11 @@ why_missing = _search.why_missing
 
 
 def command(layers: Layers, cwd: str, network: bool, linked: Sequence[Path] = ()) -> list[str]:
+    if len(layers) > MOST_LAYERS:
+        raise Invalid(
+            f"The sandbox for {cwd} would have to guard {len(layers):,} paths, and can take "
+            f"{MOST_LAYERS:,}. Use a folder with fewer repositories in it."
+        )
     argv = [_search.program, *_base(), *(["--share-net"] if network else [])]
     for pair in etc.mounts(path for path, _ in layers):
         argv += ["--ro-bind-try", *pair]

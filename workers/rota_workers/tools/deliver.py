@@ -1,5 +1,6 @@
 """The `Deliver` errand: copy a member's files into the server's store, all of them or none."""
 
+import hashlib
 import os
 import re
 
@@ -9,6 +10,7 @@ from rota_services.files import contents, kinds, thread_files
 from rota_services.models.calls import Stored
 from rota_workers.storage import storage
 from rota_workers.tools.files.folder import Folder
+from rota_workers.tools.files.pace import pause
 from rota_workers.tools.files.places import Place, disk_errors, folder_of, locate
 from rota_workers.tools.files.stored import StoredFiles
 
@@ -17,23 +19,38 @@ _PASSED_ON = re.compile(rf"^{thread_files.DELIVERED}[^/]+/")
 
 def deliver(errand: Deliver, wanted: ListTools) -> Finding:
     try:
-        folder, stored = folder_of(wanted), StoredFiles(wanted.thread_id)
-        sources: dict[str, tuple[Place, str]] = {}
-        for given in errand.paths:  # Each is checked before any is copied.
-            place, path = locate(given, folder, stored)
-            source = (place, place.name_of(path))
-            name = _title(place, path, taken=sources) if source not in sources.values() else None
-            if name:
-                sources[name] = source
         files = {
             name: _copy(place, path, wanted.thread_id)
             if isinstance(place, Folder)
             else place.content_of(path)
-            for name, (place, path) in sources.items()
+            for name, (place, path) in _sources(errand.paths, wanted).items()
         }
     except Refusal as refusal:
         return Finding(errand.key, False, f"Nothing was delivered. {refusal}")
     return Finding(errand.key, True, files=files)
+
+
+def require_unchanged(paths: tuple[str, ...], files: dict[str, Stored], wanted: ListTools) -> None:
+    """Raises a Refusal unless the paths still hold what was delivered from them."""
+    for name, (place, path) in _sources(paths, wanted).items():
+        digest = hashlib.sha256()
+        with disk_errors(path), place.open(path) as file:
+            while part := file.read(2**20):
+                digest.update(part)
+                pause()
+        if name not in files or digest.hexdigest() != files[name].sha256:
+            raise Invalid(f"{name} has changed since you reported it.")
+
+
+def _sources(paths: tuple[str, ...], wanted: ListTools) -> dict[str, tuple[Place, str]]:
+    """By title. Each is checked before any is copied."""
+    folder, stored = folder_of(wanted), StoredFiles(wanted.thread_id)
+    sources: dict[str, tuple[Place, str]] = {}
+    for given in paths:
+        place, path = locate(given, folder, stored)
+        if (source := (place, place.name_of(path))) not in sources.values():
+            sources[_title(place, path, taken=sources)] = source
+    return sources
 
 
 def _title(place: Place, path: str, taken: dict[str, tuple[Place, str]]) -> str:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from rota_services.errors import Invalid, Unavailable
 from rota_services.files import contents, kinds, thread_files
 from rota_services.files.bucket import BucketTrouble
 from rota_services.models.calls import Stored
+from rota_workers import scratch_folders
 from rota_workers.storage import storage
 from rota_workers.tools.files.folder import MOST_WALKED, Folder
 from rota_workers.tools.files.pace import pause
@@ -113,10 +113,8 @@ class Scratch:
 def scratch_copy(thread_id: str) -> Iterator[Scratch]:
     """It waits out an outage of Postgres, which is no reason for the work to fail."""
     while True:
-        with tempfile.TemporaryDirectory(
-            prefix="rota-scratch-", ignore_cleanup_errors=True
-        ) as path:
-            scratch = Scratch(thread_id, os.path.realpath(path))
+        with scratch_folders.new() as path:
+            scratch = Scratch(thread_id, path)
             if scratch.fill():
                 yield scratch
                 return

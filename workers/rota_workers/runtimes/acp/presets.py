@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from rota_workers import scratch_folders
+
 
 class Folder(Struct, frozen=True, kw_only=True):
     """One that a CLI writes in: `~/base/name`, or `$moved_by/name`."""
@@ -51,8 +53,11 @@ def _names(*lines: str) -> list[str]:
 
 _SCRATCH = "*.lock *locks *.log *.jsonl *.tmp* *.bak *.backup* tmp cache *[-_]cache *cache.json"
 
-# It passes on no request of a subagent's, which would then wait for ever.
-_OPENCODE_ASKS = dict.fromkeys(("edit", "bash", "webfetch", "websearch"), "ask") | {"task": "deny"}
+_OPENCODE_RULES = {
+    **dict.fromkeys(("edit", "bash", "webfetch", "websearch"), "ask"),
+    "task": "deny",  # It passes on no request of a subagent's, which would then wait for ever.
+    "external_directory": {f"*/{scratch_folders.PREFIX}*": "allow"},  # The thread's files.
+}
 
 PRESETS = {
     "claude": Preset(
@@ -134,7 +139,10 @@ PRESETS = {
             ),
             Folder(base=".cache", name="opencode", moved_by="XDG_CACHE_HOME", own=["*"]),
         ),
-        env={"OPENCODE_PERMISSION": json.dumps(_OPENCODE_ASKS), "OPENCODE_DISABLE_AUTOUPDATE": "1"},
+        env={
+            "OPENCODE_PERMISSION": json.dumps(_OPENCODE_RULES),
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        },
         counts_last_call=True,
         plugin=(Path(__file__).resolve().with_name("opencode_usage.js"), "OPENCODE_CONFIG_CONTENT"),
     ),
