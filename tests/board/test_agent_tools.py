@@ -272,13 +272,15 @@ def test_a_plans_task_that_a_person_retries_keeps_its_runs_terms(client, model):
     assert {(each.budget.tokens, each.labels["for"]) for each in later} == {(50_000, "me")}
 
 
-def test_the_rest_of_a_plan_that_a_person_revives_shares_one_budget(client, model):
+@pytest.mark.parametrize(("action", "count"), [("retry", 4), ("skip", 3)])
+def test_the_rest_of_a_plan_that_a_person_revives_shares_one_budget(client, model, action, count):
     model.script = by_member(a=in_order(Fail(400, "no"), Say("baked")))
-    run = client.wait(client.start(apply(client, "lead", "a", "b", tasks=CHAIN), "Go").id)
-    client.board.retry(client.tasks(run.id)[0].id)
+    plan = [*CHAIN, {**CHAIN[1], "key": "w"}]
+    run = client.wait(client.start(apply(client, "lead", "a", "b", tasks=plan), "Go").id)
+    getattr(client.board, action)(client.tasks(run.id)[0].id)
 
     later = client.wait(client.runs()[0].id)
-    assert [task.status for task in client.tasks(later.id)] == ["completed"] * 3
+    assert [task.status for task in client.tasks(later.id)] == ["completed"] * count
     assert len(client.runs()) == 2
 
 

@@ -97,6 +97,26 @@ def test_an_item_goes_on_with_the_budget_and_labels_of_its_goal(stack, model):
         team.ask("drive", item=only_key(team))
 
 
+def test_an_item_goes_on_with_the_schema_of_its_goal(stack, model):
+    team = Staged(stack, **DRIVEN, output_schema={"type": "object"})
+    model.script = by_member(lead=in_order(Say("{}"), step("done"), Say("not JSON")))
+    team.client.wait(team.client.start(team.id, "Build").id)
+
+    later = team.client.wait(team.ask("drive", item=only_key(team))["runId"])
+    assert "does not fit the output schema" in later.error
+
+
+def test_a_delivery_that_is_sent_back_opens_its_item_again(stack, model):
+    team = Staged(stack, {"name": "lead", "tools": ["files"], "max_tokens": 100}, **DRIVEN)
+    writes = UseTools(("files", {"action": "write", "path": "a.md", "content": "A"}))
+    reports = UseTools(("report", {"summary": "Written", "artifacts": ["a.md"]}))
+    model.script = in_order(writes, step("done"), reports, Say("Later."))
+    team.client.wait(team.client.start(team.id, "Build").id)
+    team.client.answer(team.client.decisions()[0].id, "rework", text="Longer")
+
+    assert "unfinished" in team.client.wait(team.client.runs()[0].id).error
+
+
 def test_a_lead_cannot_set_a_member_to_work_before_the_gate_of_its_stage(stack, model):
     team = Staged(stack, "lead", {"name": "ann", "stages": ["execute"]}, drive=None)
     gate, dispatch = step("gate", stage="discuss", text="A page."), step("dispatch", member="ann")

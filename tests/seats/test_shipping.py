@@ -3,7 +3,7 @@
 import pytest
 
 from rota.testing import Fail, Say, UseTools, eventually
-from tests.folders.support import git
+from tests.folders.support import git, sh
 from tests.seats.support import Team, commit, seat
 from tests.support.teams import by_member, in_order, said_by
 
@@ -80,3 +80,30 @@ def test_a_merge_after_shipping_is_not_pushed_and_says_so(client, model, bare):
     team.put(title="Said once")
     assert len(blockers(team, "trunk has moved")) == 1
     assert pushed(team, bare) == head
+
+
+def goal_with_a_commit(team, client, model, *first, command=None, **order):
+    """The lead has ann commit, and then finishes the item."""
+    dispatch, done = ({"action": "dispatch", "member": "ann"}, {"action": "done"})
+    lead = [UseTools(("items", step)) for step in (*first, dispatch, done)]
+    ann = in_order(UseTools(sh(command or commit("ann.txt"))), Say("Made."))
+    model.script = by_member(lead=in_order(*lead, Say("Over.")), ann=ann)
+    return client.wait(client.start(team.name, "Fix it", **order).id)
+
+
+def test_a_run_fails_if_a_checkouts_trunk_moves_after_its_last_gate(client, model, site):
+    team = Team(client, model, seat("ann"), stages=["build", "ship"], gates=["ship"], drive=True)
+    gate = {"action": "gate", "stage": "ship", "text": "Nothing to see."}
+    run = goal_with_a_commit(team, client, model, gate, folder=str(site))
+    client.answer(client.decisions()[0].id, "approve")
+
+    run = client.wait(run.id)
+    assert run.status == "failed" and "has no approval. Before you take it, open the" in run.error
+
+
+@pytest.mark.parametrize(("more", "told"), [("", "was not pushed"), ("; touch stray", "Held back")])
+def test_a_runs_result_says_what_has_not_arrived(client, model, bare, more, told):
+    team = Team(client, model, seat("ann"), repo=str(bare), drive=True)
+    run = goal_with_a_commit(team, client, model, command=commit("ann.txt") + more)
+
+    assert run.status == "completed" and run.result.startswith("Over.") and told in run.result

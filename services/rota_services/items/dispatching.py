@@ -73,6 +73,7 @@ def dispatch(tx: Tx, actor: Actor, arguments: Order) -> dict[str, Any] | NotYet:
     team, item = finding.lock_item(tx, team, arguments.item)
     if actor.seat:
         stops.require_not_stopped(tx, item)
+    if actor.seat and actor.seat.turn_id:
         require_turn_of(team, item, find_seat(team, arguments.member))
     plan = planned(tx, team, item, arguments, views.owners_of(item))
     if arguments.dry_run:
@@ -107,7 +108,7 @@ def stop(tx: Tx, actor: Actor, arguments: Stop) -> NotYet:
 
 
 def require_turn_of(team: Roster, item: Item, seat: Seat) -> None:
-    """Of a lead, which could otherwise have work done before the gate that guards it."""
+    """Of a built-in lead, which could otherwise have work done before the gate that guards it."""
     if seat.stages and "all" not in seat.stages:
         first = min(stages.position(team.charter, stage) for stage in seat.stages)
         stages.require_passed(team.charter, item.passed, first, f"Work by {seat.name}")

@@ -3,7 +3,7 @@
 import re
 
 from rota_services.contacts.binding import is_bound
-from rota_services.db.schema.board import Task
+from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.items import Item, Repository
 from rota_services.db.schema.work import Run, Thread
 from rota_services.db.tx import Tx
@@ -41,6 +41,15 @@ def take_up(tx: Tx, team: Roster, run: Run) -> str:
     state.touch(tx, team, item, state.USER)
     readiness.check(tx, team, item, run)
     return wording.new_item(item, tx.get(Task, item.id), money.summary(tx, item))
+
+
+def take_up_again(tx: Tx, team: Roster, run: Run, item_id: str) -> None:
+    """A person has sent its delivery back, and this run is for that."""
+    item = tx.get(Item, item_id)
+    item.run_id, run.item_id = run.id, item.id
+    if tx.get(Task, item.id).status is TaskStatus.COMPLETED:
+        state.set_status(tx, item, views.Status.WORKING)
+        state.touch(tx, team, item, state.USER)
 
 
 def wake(

@@ -20,7 +20,7 @@ def push_if_due(tx: Tx, team: Roster, item: Item) -> None:
     """After any change to the item. A seat's end starts no push, so it retries no failed one."""
     if item.changed_by != state.DISPATCH:
         _push(tx, team, item, _approved(team.charter, item, tx.get(Task, item.id)))
-    text = left_unpushed(tx, team, item)
+    text = unapproved(tx, team, item)
     if text and all(
         post.text != text for post in posts.latest(tx, team, item.key, _POSTS_RECALLED)
     ):
@@ -29,27 +29,27 @@ def push_if_due(tx: Tx, team: Roster, item: Item) -> None:
 
 def push_if_ungated(tx: Tx, team: Roster, item: Item) -> None:
     """A person has finished it. With no gate before its last stage, that is their approval."""
-    if not _final_gates(team.charter):
+    if not stages.final_gates(team.charter):
         _push(tx, team, item, item.head)
 
 
-def left_unpushed(tx: Tx, team: Roster, item: Item) -> str | None:
-    """What to tell the team, if the trunk has finished work that Rota will not push."""
-    if not (item.head and _remote(team, item)):
+def unapproved(tx: Tx, team: Roster, item: Item) -> str | None:
+    """What to tell the team, if the trunk has finished work that still needs a person."""
+    plan, task, remote = team.charter, tx.get(Task, item.id), _remote(team, item)
+    if not item.head or not ((final := stages.final_gates(plan)) or remote):
         return None
-    plan, task = team.charter, tx.get(Task, item.id)
     approved = _approved(plan, item, task)
     if item.pending or item.head in (item.shipped, approved):
         return None
     if task.status is TaskStatus.COMPLETED:
-        why = f"{item.key} is done, but {item.head[:12]} was not pushed: it has no approval."
+        fate = "was not pushed: it has" if remote else "has"
+        why = f"{item.key} is done, but {item.head[:12]} {fate} no approval."
     elif approved:
         why = f"The trunk has moved to {item.head[:12]} since it was approved."
     else:
         return None
-    if final := _final_gates(plan):
-        return f"{why} To push it, open the {final[-1]} gate again."
-    return f"{why} To push it, a person must `put` the status `done`."
+    how = f"open the {final[-1]} gate again" if final else "a person must `put` the status `done`"
+    return f"{why} {'To push it' if remote else 'Before you take it'}, {how}."
 
 
 def conclude(tx: Tx, item: Item, errand: Ship, found: Finding, run: Run) -> None:
@@ -57,7 +57,7 @@ def conclude(tx: Tx, item: Item, errand: Ship, found: Finding, run: Run) -> None
     kind, text = PostKind.NOTE, f"Pushed {errand.commit[:12]} as {item.branches}/trunk."
     if not found.ok:
         item.shipped = None
-        patch = {"id": item.key} | ({} if _final_gates(team.charter) else {"status": "done"})
+        patch = {"id": item.key} | ({} if stages.final_gates(team.charter) else {"status": "done"})
         again = shlex.join(("rota", "team", "put", team.name, json.dumps(patch)))
         kind, text = PostKind.BLOCKER, f"The push failed. {found.text} To try it again: {again}"
         if run.kind is not RunKind.CHORE:
@@ -77,14 +77,10 @@ def _remote(team: Roster, item: Item) -> Repository | None:
     return repository if repository and repository.url else None
 
 
-def _final_gates(plan: Staging) -> list[str]:
-    return [gate for gate in plan.gates if stages.guarded_by(plan, gate) >= stages.end(plan) - 1]
-
-
 def _approved(plan: Staging, item: Item, task: Task) -> str | None:
     """What passed the gates before the last stage. With none, a done trunk that any gate passed."""
     approvals = [gate for gate in item.decided if gate.state is GateState.APPROVED]
-    done, final = task.status is TaskStatus.COMPLETED, _final_gates(plan)
+    done, final = task.status is TaskStatus.COMPLETED, stages.final_gates(plan)
     if not final:
         seen = {gate.commit for gate in approvals if gate.name in item.passed}
         return item.head if done and item.head in seen else None

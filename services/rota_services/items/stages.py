@@ -22,6 +22,11 @@ def guarded_by(plan: Staging, gate: str) -> int:
     return 1 if plan.gates[:1] == [gate] else max(1, end(plan) - 1)
 
 
+def final_gates(plan: Staging) -> list[str]:
+    """Those before the last stage."""
+    return [gate for gate in plan.gates if guarded_by(plan, gate) >= end(plan) - 1]
+
+
 def first_unpassed(plan: Staging, passed: tuple[str, ...], at: int) -> str | None:
     shut = (gate for gate in plan.gates if gate not in passed and guarded_by(plan, gate) <= at)
     return min(shut, key=lambda gate: guarded_by(plan, gate), default=None)

@@ -125,7 +125,8 @@ def _new_run(tx: Tx, item: Item) -> Run:
     """An item that came from a goal goes on as that was started."""
     if earlier := tx.find(Run, thread_id=item.thread_id, item_id=item.id):
         last = max(earlier, key=lambda run: run.first_event)
-        return opening.open_like(tx, last, RunKind.ITEM, started_by="system", item_id=item.id)
+        kept: dict[str, Any] = {"item_id": item.id, "output_schema": last.output_schema}
+        return opening.open_like(tx, last, RunKind.ITEM, started_by="system", **kept)
     goal = f"{item.key}: {tx.get(Task, item.id).subject}"
     return opening.open_run(tx, item.thread_id, RunKind.ITEM, goal, started_by="system")
 

@@ -1,16 +1,14 @@
-"""An item that is cut short, and what its run then says. No member lifts a person's stop."""
-
-import shlex
+"""A person's pause or end of an item. No member lifts it; the lead goes on when a person does."""
 
 from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.items import Item
 from rota_services.db.schema.work import Run, RunKind, RunStatus
 from rota_services.db.tx import Tx
 from rota_services.engine import ending
-from rota_services.items import driving, shipping, state, views
+from rota_services.items import driving, shipping, state, wording
 from rota_services.runs import holds
 from rota_services.tasks import board
-from rota_services.teams.roster import Roster, roster
+from rota_services.teams.roster import Roster
 
 _CUT_SHORT = (TaskStatus.PAUSED, TaskStatus.CANCELLED, TaskStatus.FAILED)
 
@@ -42,23 +40,7 @@ def tell_run(tx: Tx, team: Roster, item: Item) -> None:
     if task.status in board.BROKEN:
         ending.abort(tx, run, RunStatus.CANCELLED, f"A person set {item.key} to {task.status}.")
     elif task.status is TaskStatus.PAUSED:
-        paused = f"A person paused {item.key}. {_to_go_on(team, item)}"
+        paused = f"A person paused {item.key}. {wording.to_go_on(team, item)}"
         holds.doom(run, RunStatus.CANCELLED, paused, task.id)
     else:
         holds.reprieve(run, task.id)
-
-
-def why_unfinished(tx: Tx, run: Run, item_id: str) -> str | None:
-    """Of a run that is about to end. Its lead may say that all is done, and be wrong."""
-    team, item, task = roster(tx, run.team_id), tx.get(Item, item_id), tx.get(Task, item_id)
-    goes_on = item.run_id != run.id or state.live_dispatches(tx, item)
-    status = views.status_of(task)
-    has_arrived = task.stage == team.charter.all_stages[-1] and status is views.Status.WORKING
-    if task.ended_at or goes_on or has_arrived:
-        return None
-    where = f"it is in the stage {task.stage}, and is {status}"
-    return f"The lead has left {item.key} unfinished: {where}. {_to_go_on(team, item)}"
-
-
-def _to_go_on(team: Roster, item: Item) -> str:
-    return f"To go on: {shlex.join(('rota', 'team', 'drive', team.name, item.key))}"

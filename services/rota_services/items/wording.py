@@ -1,6 +1,7 @@
 """What Rota says to seats and to a lead that drives items."""
 
 import json
+import shlex
 
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Dispatch, DispatchStatus, Item
@@ -46,6 +47,10 @@ def new_item(item: Item, task: Task, budget: str) -> str:
 
 def ended(item: Item, task: Task) -> str:
     return f"{item.key} has already ended: it is {task.status}."
+
+
+def to_go_on(team: Roster, item: Item) -> str:
+    return f"To go on: {shlex.join(('rota', 'team', 'drive', team.name, item.key))}"
 
 
 def seat_ended(run: Dispatch, task: Task) -> str:

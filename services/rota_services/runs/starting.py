@@ -157,6 +157,8 @@ def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
     schema = earlier.output_schema
     run = open_like(tx, earlier, RunKind.GOAL, actor, started_by=actor.name, output_schema=schema)
     run_caps.keep_default_of(team, run, earlier)
+    if earlier.item_id:
+        driving.take_up_again(tx, team, run, earlier.item_id)
     lead = inbox.thread_session(tx, run, team.lead.agent_id)
     inbox.deliver(tx, lead, run, prompts.rework("a person", note), opens_job=True)
     return run

@@ -1,5 +1,6 @@
 """Tasks: making them, starting them when they are ready, and passing on how they ended."""
 
+from itertools import chain
 from typing import Any
 
 from rota_services.chat import talk
@@ -110,19 +111,21 @@ def ensure_run(tx: Tx, task: Task) -> Run:
     last = tx.get(Run, task.run_id) if task.run_id else None
     if last and task.holding:
         return last
-    run = _run_of_blocker(tx, task, last) or _own_run(tx, task, last)
+    run = _run_of_neighbour(tx, task, last) or _own_run(tx, task, last)
     task.run_id, task.holding, task.delegator_id, task.concludes_run = run.id, True, None, True
     holds.count(tx, run, holds=1)
     return run
 
 
-def _run_of_blocker(tx: Tx, task: Task, last: Run | None) -> Run | None:
+def _run_of_neighbour(tx: Tx, task: Task, last: Run | None) -> Run | None:
     """What is left of a plan goes on under one budget, unless it owes a typed result."""
     if not task.key or (last and task.concludes_run and last.output_schema is not None):
         return None
-    blockers = (each for each in tx.get_many(Task, task.after) if each.key and each.holding)
-    runs = (tx.get(Run, each.run_id) for each in blockers if each.run_id)
-    return next((run for run in runs if run.kind is RunKind.TASK and run.status.is_open), None)
+    blockers = tx.get_many(Task, task.after)
+    near = chain(blockers, (each for blocker in blockers for each in dependants(tx, blocker)))
+    runs = (tx.get(Run, each.run_id) for each in near if each.key and each.holding and each.run_id)
+    fitting = (run for run in runs if run.kind is RunKind.TASK and run.output_schema is None)
+    return next((run for run in fitting if run.status.is_open), None)
 
 
 def _own_run(tx: Tx, task: Task, last: Run | None) -> Run:

@@ -114,7 +114,7 @@ class MemberSpec(Section):
     schedules: bool = True
     """Whether it may set periodic checks."""
     stages: list[Name] | None = None
-    """Those that it is meant for. A lead cannot dispatch it before the gate that guards them."""
+    """Those that it is meant for. A built-in lead must wait for the gate that guards them."""
     about: dict[str, Any] = {}
     """Anything to keep with it. Rota only shows it."""
     machine: Machine | None = None

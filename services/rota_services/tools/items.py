@@ -95,7 +95,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str:
             else {"stage": arguments.stage, "status": "working"}
         )
         putting.apply(tx, team, item, patch, run)
-        return "\n\n".join(filter(None, (_shown(tx, item), shipping.left_unpushed(tx, team, item))))
+        return "\n\n".join(filter(None, (_shown(tx, item), shipping.unapproved(tx, team, item))))
     if action == "gate":
         proposal = posts.checked(arguments.text)
         gates.require_none_pending(item)

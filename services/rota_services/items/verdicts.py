@@ -1,0 +1,29 @@
+"""How a goal's run ends, by the state of its item. Its lead may say that all is well, and err."""
+
+from rota_services.db.schema.board import Task
+from rota_services.db.schema.items import Dispatch, Item
+from rota_services.db.schema.work import Run, RunStatus
+from rota_services.db.tx import Tx
+from rota_services.items import shipping, stages, state, views, wording
+from rota_services.runs import holds
+from rota_services.teams.roster import roster
+
+
+def judge(tx: Tx, run: Run, item_id: str) -> None:
+    """Nothing holds the run open any more."""
+    team, item, task = roster(tx, run.team_id), tx.get(Item, item_id), tx.get(Task, item_id)
+    goes_on = item.run_id != run.id or state.live_dispatches(tx, item)
+    if run.outcome is not RunStatus.COMPLETED or goes_on:
+        return
+    status, is_gated = views.status_of(task), bool(stages.final_gates(team.charter))
+    was_let_in = is_gated and task.stage == team.charter.all_stages[-1]
+    unapproved = shipping.unapproved(tx, team, item)
+    if not (task.ended_at or (was_let_in and status is views.Status.WORKING)):
+        where = f"it is in the stage {task.stage}, and is {status}"
+        error = f"The lead has left {item.key} unfinished: {where}. {wording.to_go_on(team, item)}"
+        holds.doom(run, RunStatus.FAILED, error)
+    elif unapproved and is_gated:
+        holds.doom(run, RunStatus.FAILED, f"{unapproved} {wording.whereabouts(item)}")
+    elif run.output_schema is None:
+        held = wording.left_out(item, tx.find(Dispatch, team_id=team.id, item=item.key))
+        run.result = "\n\n".join(filter(None, (run.result, held, unapproved))) or run.result
