@@ -193,6 +193,7 @@ class Task(Record, frozen=True):
     after: list[str] = []
     result: str | None = None
     error: str | None = None
+    blocker: str | None = None
     usage: Usage = Usage()
 
 

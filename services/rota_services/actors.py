@@ -102,9 +102,9 @@ class Actor(Struct, frozen=True, kw_only=True):
         if not self.may(right, space_id):
             raise _forbidden(right)
 
-    def require_operator(self) -> None:
+    def require_operator(self, why: str = "") -> None:
         if not self.is_operator:
-            raise _forbidden(Right.OPERATE)
+            raise Forbidden(f"{_forbidden(Right.OPERATE)} {why}".strip())
 
     def require_somewhere(self, right: Right) -> None:
         """For what belongs to no space, and to refuse early. It is no check on a space's things."""

@@ -299,8 +299,11 @@ def test_a_person_retries_a_task_within_its_plans_run_while_that_is_open(client,
     assert (run.status, run.result, len(client.runs())) == ("completed", "All is baked.", 1)
 
 
-def test_a_delegation_with_an_unknown_term_is_refused(client, model):
-    model.script = first_then(UseTools(("delegate", {"member": "a", "brief": "x", "verify": "y"})))
+@pytest.mark.parametrize(
+    ("more", "refusal"), [({"verify": "y"}, "unknown field `verify`"), ({"cancel": True}, "only a")]
+)
+def test_a_delegation_with_a_term_that_would_be_lost_is_refused(client, model, more, refusal):
+    model.script = first_then(UseTools(("delegate", {"member": "a", "brief": "x", **more})))
     run = client.wait(client.start(apply(client, "lead", "a"), "Go").id)
 
-    assert not client.tasks(run.id) and "unknown field `verify`" in model.calls[-1].last
+    assert not client.tasks(run.id) and refusal in model.calls[-1].last

@@ -18,11 +18,10 @@ def on_a_task(client, coder, **terms):
     return client.tasks(run.id)[0]
 
 
-@pytest.mark.parametrize(
-    "reply", ["DONE", "Warning: old model.\n\n**Done.**", "Yes.", "Yes — DONE"]
-)
+@pytest.mark.parametrize("reply", ["DONE", "**Done.**", "Yes.", "Yes — DONE"])
 def test_its_answer_is_the_result_once_it_confirms(fake, reply):
-    run = fake.run(FIXED, verdicts=[[["say", reply]]])
+    warns = ["say", "Warning: old model.\n\n"]
+    run = fake.run([warns, *FIXED], verdicts=[[warns, ["say", reply]]])
     assert (run.result, len(fake.noted("verdict"))) == ("I fixed it.", 1)
 
 
@@ -37,6 +36,7 @@ def test_its_answer_is_the_result_once_it_confirms(fake, reply):
         ("I was unable to finish: the database is away.\n\nDONE", 2),
         ("Partly.\n- [x] read the code\n- [ ] Done", 2),
         ("❌ DONE", 2),
+        ("Warning: the fix is incomplete.\n\nDONE", 2),
         ("", 2),
     ],
 )
@@ -77,7 +77,9 @@ def test_a_report_of_finished_work_needs_no_question(fake):
     assert not fake.noted("verdict")
 
 
-@pytest.mark.parametrize("then", [["tool", "pytest"], ["say", "I was wrong. NOT DONE."]])
+@pytest.mark.parametrize(
+    "then", [["tool", "pytest"], report(done=False), ["say", "Sorry, the tests still fail."]]
+)
 @pytest.mark.parametrize(("verdict", "result"), [("DONE", "Reported work."), ("NOT DONE", None)])
 def test_a_report_is_questioned_if_more_follows_it(fake, then, verdict, result):
     assert fake.run([report(done=True), then], verdicts=[[["say", verdict]]]).result == result

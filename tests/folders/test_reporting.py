@@ -116,6 +116,13 @@ def test_a_blocker_is_answered_and_the_task_goes_on(client, model, responder):
     assert (statuses(client, run)[0], client.tasks(run.id)[0].result) == ("completed", "painted")
 
 
+def test_a_blocker_that_nobody_answers_stays_on_its_task(client, model):
+    model.script = by_member(lead=first_then(delegate("a")), a=blocked("lead"))
+    run = client.wait(client.start(apply(client, "lead", "a"), "Go").id)
+
+    assert [task.blocker for task in client.tasks(run.id)] == ["Which colour?"]
+
+
 def test_an_answer_that_comes_before_the_asking_turn_ends_is_not_lost(client, model, folder):
     asking = UseTools(*blocked("b").calls, sh("until [ -e go ]; do sleep 0.02; done"))
     model.script = by_member(

@@ -29,19 +29,46 @@ def test_a_delivery_that_fails_its_check_is_not_handed_in(client, model, folder)
     assert standing(client, run) == [] and client.decisions(run.id) == []
 
 
+def delivered(client, run):
+    last = (each for each in client.artifacts(run.id) if not each.replaced)
+    return [b"".join(client.download(run.id, each)) for each in last]
+
+
 @pytest.mark.parametrize("in_folder", [True, False])
-@pytest.mark.parametrize("change", ["echo good > r.txt", "rm r.txt"])
-def test_the_check_judges_the_files_that_were_delivered(client, model, folder, in_folder, change):
-    report = ("report", {"summary": "Done", "artifacts": ["r.txt"]})
-    model.script = in_order(
-        UseTools(sh("echo bad > r.txt"), report, sh(change)),
-        delivering("echo good > r.txt", "r.txt"),
-    )
-    plan = [{"key": "x", "owner": "lead", "brief": "x", "verify": "! grep -s bad r.txt"}]
+@pytest.mark.parametrize("terms", [{}, {"verify": "grep good r.txt"}])
+def test_a_file_is_delivered_as_its_member_left_it(client, model, folder, in_folder, terms):
+    reports = delivering("echo bad > r.txt", "r.txt")
+    model.script = in_order(UseTools(*reports.calls, sh("echo good > r.txt")))
+    plan = [{"key": "x", "owner": "lead", "brief": "x", **terms}]
     run = finish(client, apply(client, member(folder=folder if in_folder else None), tasks=plan))
 
-    assert "Nothing was handed in" in model.calls[1].last and "r.txt" in model.calls[1].last
-    assert [artifact.size for artifact in client.artifacts(run.id)] == [len("good\n")]
+    assert (delivered(client, run), len(model.calls)) == ([b"good\n"], 1)
+
+
+@pytest.mark.parametrize(("terms", "text"), [({}, b"1\n"), ({"verify": "true"}, b"2\n")])
+def test_a_delivered_file_that_is_gone_cannot_pass_a_check(client, model, folder, terms, text):
+    model.script = in_order(
+        UseTools(*delivering("echo 1 > r.txt", "r.txt").calls, sh("rm r.txt")),
+        delivering("echo 2 > r.txt", "r.txt"),
+    )
+    plan = [{"key": "x", "owner": "lead", "brief": "x", **terms}]
+    run = finish(client, apply(client, member(folder=folder), tasks=plan))
+
+    assert delivered(client, run) == [text]
+
+
+def test_rework_with_no_new_report_delivers_the_files_anew(client, model, folder):
+    model.script = in_order(
+        delivering("echo 1 > r.txt; echo same > s.txt", "r.txt", "s.txt"),
+        UseTools(sh("echo 2 > r.txt")),
+        Say("Fixed"),
+    )
+    plan = [{"key": "x", "owner": "lead", "brief": "x", "review": "user"}]
+    run = client.wait(client.start(apply(client, member(folder=folder), tasks=plan), "Go").id)
+    client.answer(client.decisions()[0].id, "rework", text="Again")
+    client.wait(run.id)
+
+    assert delivered(client, run) == [b"2\n", b"same\n"]
 
 
 def test_a_second_delivery_replaces_the_whole_of_the_first(client, model, folder):

@@ -4,7 +4,7 @@ import pytest
 
 from rota.testing import Fail, Say, UseTools, eventually
 from tests.folders.support import git, sh
-from tests.seats.support import Team, commit, seat
+from tests.seats.support import NORTH, Team, commit, seat
 from tests.support.teams import by_member, in_order, said_by
 
 
@@ -94,7 +94,7 @@ def goal_with_a_commit(team, client, model, *first, command=None, **order):
 def test_a_run_fails_if_a_checkouts_trunk_moves_after_its_last_gate(client, model, site):
     team = Team(client, model, seat("ann"), stages=["build", "ship"], gates=["ship"], drive=True)
     gate = {"action": "gate", "stage": "ship", "text": "Nothing to see."}
-    run = goal_with_a_commit(team, client, model, gate, folder=str(site))
+    run = goal_with_a_commit(team, client, model, gate, folder=str(site), machine=NORTH)
     client.answer(client.decisions()[0].id, "approve")
 
     run = client.wait(run.id)

@@ -25,6 +25,7 @@ class TaskView(View):
     after: tuple[str, ...]
     result: str | None
     error: str | None
+    blocker: str | None  # What its owner has said that it needs.
     usage: UsageView
 
 
@@ -79,6 +80,7 @@ def list_tasks(tx: Tx, actor: Actor, id: str) -> list[TaskView]:
             after=task.after,
             result=task.result,
             error=task.error,
+            blocker=None if task.ended_at else task.blocker,
             usage=used_view(used.get(task.id, nothing)),
         )
         for task in queries.run_tasks(tx, actor, id)

@@ -13,7 +13,10 @@ from rota_services.text import shortened
 _MARKS = r"[\s*_`\"'.!✅]*"
 _YES = re.compile(rf"{_MARKS}(yes|done|yes[\s,.—-]+done){_MARKS}", re.IGNORECASE)
 _NO = re.compile(r"\A\W*no([^\w ]|\Z)|\bnot[\W_]+done\b", re.IGNORECASE)
-_OWN_WARNINGS = re.compile(r"\A(\s*Warning: .*\n)+")  # Codex puts them before its model's words.
+# It only leads to the question, so it may well err on this side.
+_MISGIVING = re.compile(
+    r"\b(not|cannot|unable|fail\w*|wrong|incomplete|unfinished|sorry|but)\b|n\Wt\b", re.IGNORECASE
+)
 _EXCERPT = 300
 _LAST_STEPS = 5
 
@@ -38,19 +41,19 @@ def ask(tx: Tx, session: Session, run: Run, answer: str, *, last_time: bool = Fa
 
 
 def doubts_report(tx: Tx, turn: Turn, since: int, last_words: str) -> bool:
-    """Whether it went on working after it had reported, or took its word back."""
+    """Whether it went on working after it had reported, or may have taken its word back."""
     session = tx.get(Session, turn.session_id)
     transcript.load(tx, session, max(since, session.next_step - _LAST_STEPS))
     calls = (step for step in tx.group(Step, session.id) if step.result)
     last = max(calls, key=lambda step: step.index, default=None)
-    return not (last and last.tool == "report") or bool(_NO.search(last_words))
+    stopped_there = last and last.tool == "report" and last.result and not last.result.is_error
+    return not stopped_there or bool(_MISGIVING.search(last_words))
 
 
 def settle(tx: Tx, turn: Turn, answer: str, reply: str, *, worked: bool) -> None:
     """`worked`: it used tools before it replied, so what it says is part of its answer."""
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
-    reply = _OWN_WARNINGS.sub("", reply).strip()
-    before, _, last = reply.rpartition("\n")
+    before, _, last = reply.strip().rpartition("\n")
     ends_in_yes = bool(_YES.fullmatch(last))
     more = (before if ends_in_yes else reply).strip() if worked else ""
     whole = f"{answer}\n\n{more}".strip()

@@ -51,12 +51,12 @@ class Deliver(Struct, frozen=True):
 
 
 class Verify(Struct, frozen=True):
-    """Run a command, sandboxed, where the member works, if what it delivered is still there."""
+    """Take again any delivered files that have changed, then run a command where they are."""
 
     key: str
-    command: str
-    paths: tuple[str, ...] = ()
-    files: dict[str, Stored] = {}
+    command: str | None
+    paths: tuple[str, ...]
+    files: dict[str, Stored]
 
 
 class MakeFolder(Struct, frozen=True):

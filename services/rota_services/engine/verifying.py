@@ -1,43 +1,58 @@
-"""A task's `verify` command. Only a delivery that passes goes on to review."""
+"""A delivery is its files as the member left them. It goes on only if it passes `verify`."""
+
+from msgspec.structs import replace
 
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.journal import Session, StepKind, Turn, TurnState
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, journal, prompts
-from rota_services.engine.moves import Claim, Verify
+from rota_services.engine.moves import Claim, Finding, Verify
 from rota_services.models.calls import ToolResult
+from rota_services.tasks import handing_in
 from rota_services.text import storable
 
 MOST_CHECKS = 3
 
 
 def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
-    """Gives the command if it is yet to be run. On a failure the turn goes on, or fails."""
-    if turn.state is not TurnState.RUNNING or turn.report is None or not turn.task_id:
+    """Gives the errand if it is yet to be run. On a failure the turn goes on, or fails."""
+    if turn.state is not TurnState.RUNNING or turn.report is None:
         return None
-    task, session = tx.get(Task, turn.task_id), tx.get(Session, turn.session_id)
-    run = tx.get(Run, turn.run_id)
-    if not task.terms.verify or (job := journal.job_of(session, run)).awaiting:
+    session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
+    task, job = tx.get(Task, turn.task_id) if turn.task_id else None, journal.job_of(session, run)
+    command = task.terms.verify if task else None
+    delivery = job.delivery or (handing_in.earlier(tx, task, turn.agent_id) if task else None)
+    if not (delivery and delivery.paths and claim.equipment and session.next_step > delivery.step):
+        delivery = None  # Nothing can have changed.
+    if job.awaiting or not (command or delivery):
         return None
-    paths, files = (job.delivery.paths, job.delivery.files) if job.delivery else ((), {})
-    errand = Verify(f"verify {session.next_step}", task.terms.verify, paths, files)
+    paths, files = (delivery.paths, delivery.files) if delivery else ((), {})
+    errand = Verify(f"verify {session.next_step}", command, paths, files)
     if (finding := claim.found(errand.key)) is None:
         return errand
+    if delivery and finding.files:
+        journal.update_job(session, run, delivery=replace(delivery, files=files | finding.files))
+    if task and command:
+        _judge(tx, turn, task, command, finding)
+    return None
+
+
+def _judge(tx: Tx, turn: Turn, task: Task, command: str, finding: Finding) -> None:
+    session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     output, passed = storable(finding.text), finding.ok
-    result = ToolResult(errand.key, output, is_error=not passed)
-    journal.append(tx, turn, StepKind.VERIFY, tool=errand.command, result=result)
+    result = ToolResult(finding.key, output, is_error=not passed)
+    journal.append(tx, turn, StepKind.VERIFY, tool=command, result=result)
     if passed:
-        return None
+        return
     task.failed_checks += 1
     turn.report, turn.yields = None, False
     journal.update_job(session, run, delivery=None)
     if finding.hopeless:
         ending.fail(tx, turn, output, final=True)
     elif task.failed_checks < MOST_CHECKS:
-        inbox.deliver(tx, session, run, prompts.check_failed(errand.command, output), wakes=False)
+        inbox.deliver(tx, session, run, prompts.check_failed(command, output), wakes=False)
     else:
         last = output.strip()[-300:]
-        error = f"`{errand.command}` still fails after {MOST_CHECKS} deliveries: {last}"
+        error = f"`{command}` still fails after {MOST_CHECKS} deliveries: {last}"
         ending.fail(tx, turn, " ".join(error.split()), final=True)
-    return None

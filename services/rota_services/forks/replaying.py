@@ -10,7 +10,6 @@ import msgspec
 
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.journal import (
-    Delivery,
     Input,
     Session,
     Step,
@@ -38,7 +37,7 @@ from rota_services.engine.moves import Claim, Finding
 from rota_services.forks import corrections, pairing
 from rota_services.forks.tape import Tape
 from rota_services.models.calls import Reply, ToolCall
-from rota_services.tasks import control
+from rota_services.tasks import control, handing_in
 from rota_services.teams.roster import Seat
 from rota_services.tools.table import TEAM_TOOLS
 
@@ -162,10 +161,10 @@ class _Replayer:
         self._take(notes, StepKind.CLI, model=model, reply=Reply(result))
         if old and old.journal and not forked:
             handed = self._tape.delivered(last_attempt=True)
-            documents = tuple((a.kind, a.title, a.text) for a in handed if not a.content)
-            files = {a.title: self._tape.copy(a.content) for a in handed if a.content}
-            delivery = Delivery(f"delivered/{old.serial}", documents, files, old.journal)
-            journal.update_job(self._session, self._run, delivery=delivery)
+            delivery = handing_in.delivery_of(old, handed, old.journal)
+            files = {title: self._tape.copy(each) for title, each in delivery.files.items()}
+            copied = msgspec.structs.replace(delivery, files=files)
+            journal.update_job(self._session, self._run, delivery=copied)
 
     def _answer_calls(self) -> None:
         """All that can be reused is, first: the engine would run it again with the rest."""
@@ -226,7 +225,7 @@ class _Replayer:
         tx, turn = self._tx, self._turn
         fitting.check(tx, turn)
         passed = self._tape.is_of_cli  # Its task was taken whole.
-        if not passed and (errand := verifying.check(tx, turn, self._claim)):
+        if not passed and (errand := verifying.check(tx, turn, self._claim)) and errand.command:
             checks = [step for step in self._tape.between_replies() if step.kind is StepKind.VERIFY]
             if not (checks and checks[0].result and checks[0].index != self._tape.forks_at):
                 self._part()

@@ -1,7 +1,7 @@
 """Turns what a member has reported into artifacts, once its answer stands."""
 
 from rota_services.db.rows import new_id
-from rota_services.db.schema.board import Artifact, Task
+from rota_services.db.schema.board import Artifact, ExitJournal, Task
 from rota_services.db.schema.journal import Delivery, Turn
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
@@ -32,9 +32,9 @@ def hand_in(tx: Tx, turn: Turn, delivery: Delivery) -> None:
         )
         tx.add(artifact)
 
-    for earlier in tx.find(Artifact, task_id=task.id) if task and task.journal else ():
-        if earlier.content and earlier.title not in delivery.files:
-            thread_files.write(tx, run, turn.id, earlier.ref, None)
+    for old in tx.find(Artifact, task_id=task.id) if task and task.journal else ():
+        if old.content and old.title not in delivery.files:
+            thread_files.write(tx, run, turn.id, old.ref, None)
     for kind, title, text in delivery.documents:
         keep(kind, title, text)
     for path, content in delivery.files.items():
@@ -42,4 +42,22 @@ def hand_in(tx: Tx, turn: Turn, delivery: Delivery) -> None:
         thread_files.write(tx, run, turn.id, f"{delivery.place}/{path}", content)
     run.has_files |= bool(delivery.files)
     if task:
-        task.journal = delivery.journal
+        task.journal, task.delivered_from = delivery.journal, delivery.paths
+
+
+def earlier(tx: Tx, task: Task, agent_id: str) -> Delivery | None:
+    """What still stands if its owner, sent back, answers without a new report."""
+    if not (task.delivered_from and task.journal and task.journal.agent_id == agent_id):
+        return None
+    found = tx.find(Artifact, task_id=task.id)
+    newest = max((artifact.created_at for artifact in found), default=None)
+    last = [artifact for artifact in found if artifact.created_at == newest]
+    return delivery_of(task, last, task.journal, task.delivered_from)
+
+
+def delivery_of(
+    task: Task, artifacts: list[Artifact], notes: ExitJournal, paths: tuple[str, ...] = ()
+) -> Delivery:
+    documents = tuple((each.kind, each.title, each.text) for each in artifacts if not each.content)
+    files = {each.title: each.content for each in artifacts if each.content}
+    return Delivery(f"delivered/{task.serial}", documents, files, notes, paths)

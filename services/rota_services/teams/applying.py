@@ -70,7 +70,10 @@ def check_host_access(actor: Actor, old: TeamSpec | None, spec: TeamSpec) -> Non
     servers = old.tool_servers if old else {}
     changed = any(server != servers.get(name) for name, server in spec.tool_servers.items())
     if changed or host_access.opens_more(old, spec):
-        actor.require_operator()
+        actor.require_operator(
+            "That is needed to open a host to a team, as a `folder`, `shell`, `cli`, `verify`, "
+            "`repo`, `machine` or tool server does."
+        )
 
 
 def team_or_template(tx: Tx, actor: Actor, reference: str) -> Roster:

@@ -73,6 +73,8 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         return hiring.retire(tx, turn, arguments.retire, errands)
     if arguments.task and revisits and not arguments.new:
         return _revisit(tx, turn, task_named(tx, turn, arguments.task), arguments)
+    if arguments.cancel or arguments.retire:
+        raise Invalid("Give `cancel` with only a `task`, and `retire` by itself.")
     brief = (arguments.brief or "").strip()
     if bool(member) == bool(arguments.new) or not 0 < len(brief) <= _LONGEST_BRIEF:
         raise Invalid(f"Give a `member`, and a `brief` of 1 to {_LONGEST_BRIEF:,} characters.")
@@ -154,6 +156,9 @@ def require_it_can_finish(turn: Turn, blocker: Task) -> None:
 def _revisit(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> str:
     if task.delegator_id != turn.session_id or task.key:
         raise Invalid(f"You did not delegate task #{task.serial}.")
+    named = arguments.member or arguments.to
+    if named and allowed_owner(tx, turn, named).agent_id != task.owner_id:
+        raise Invalid(f"Task #{task.serial} is {task.owner_name}'s. For new work, give no `task`.")
     reviews.require_members_may_steer(task)
     if arguments.cancel:
         if task.ended_at:

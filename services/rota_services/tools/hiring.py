@@ -35,7 +35,7 @@ PROPERTIES = {
 }
 
 
-class Newcomer(Struct):
+class Newcomer(Struct, forbid_unknown_fields=True):
     name: str
     responsibility: str | None = None
     branch: str | None = None

@@ -58,7 +58,7 @@ class Blocker(Struct):
     action: Annotated[str, Meta(pattern=r"\S", max_length=10_000)]
 
 
-class Arguments(Struct):
+class Arguments(Struct, forbid_unknown_fields=True):  # Or misnamed files would be lost.
     summary: Annotated[str, Meta(max_length=100_000)] | None = None
     done: bool = False
     outcome: Line | None = None  # A headline, for models that know other systems.
@@ -115,7 +115,8 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         written_at=tx.now,
     )
     texts = tuple((each.type or "report", each.title, each.content) for each in documents)
-    journal.update_job(session, run, delivery=Delivery(place, texts, files, notes, paths))
+    delivery = Delivery(place, texts, files, notes, paths, step=session.next_step + 1)
+    journal.update_job(session, run, delivery=delivery)
     # All of it is part of the result, so that it reaches whoever depends on the task.
     parts = [summary, *(f"## {document.title}\n\n{document.content}" for document in documents)]
     parts.append(_listed("Evidence", arguments.evidence or []))

@@ -7,12 +7,12 @@ from itertools import takewhile
 from pathlib import Path
 
 from rota_services.engine.moves import Finding, ListTools, Verify
-from rota_services.errors import Forbidden, Invalid, NotFound
+from rota_services.errors import Invalid
 from rota_services.host.private import real
 from rota_services.settings import settings
 from rota_workers.commands import no_sandbox, run_command
 from rota_workers.sandbox import why_no_sandbox
-from rota_workers.tools.deliver import require_unchanged
+from rota_workers.tools.deliver import retake
 from rota_workers.workplace import writable_paths
 
 SECONDS = 1800
@@ -25,10 +25,11 @@ _BUILT_INS = frozenset({".", "source", "eval", "alias", "hash", "builtin", "comm
 
 
 def verify(errand: Verify, wanted: ListTools) -> Finding:
-    try:
-        require_unchanged(errand.paths, errand.files, wanted)
-    except (Invalid, NotFound, Forbidden) as refusal:  # The command would judge other files.
-        return Finding(errand.key, ok=False, text=str(refusal))
+    changed, gone = retake(errand, wanted) if errand.paths else ({}, [])
+    if not errand.command:  # A file that it has since tidied away stays as it was delivered.
+        return Finding(errand.key, ok=True, files=changed)
+    if gone:
+        return Finding(errand.key, ok=False, text=f"{gone[0]}, which you delivered, is gone.")
     output = run_command(wanted, errand.command, SECONDS, keep_changes=False)
     text = output.text
     not_started = output.is_error and text.endswith(_NOT_STARTED)
@@ -36,7 +37,7 @@ def verify(errand: Verify, wanted: ListTools) -> Finding:
         return Finding(errand.key, ok=False, text=why, hopeless=True)
     if (excess := len(text) - _START - _END) > 0:
         text = f"{text[:_START]}\n[{excess:,} characters left out]\n{text[-_END:]}"
-    return Finding(errand.key, ok=not output.is_error, text=text)
+    return Finding(errand.key, ok=not output.is_error, text=text, files=changed)
 
 
 def require_runnable(command: str, wanted: ListTools) -> None:

@@ -1,6 +1,5 @@
 """A thread's files on disk, for a command or a coding CLI. A command's changes are stored."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ from rota_services.models.calls import Stored
 from rota_workers import scratch_folders
 from rota_workers.storage import storage
 from rota_workers.tools.files.folder import MOST_WALKED, Folder
-from rota_workers.tools.files.pace import pause
+from rota_workers.tools.files.pace import sha256_of
 
 MOST_CHANGED_FILES = 2000
 MOST_CHANGED_BYTES = 2**30
@@ -101,12 +100,8 @@ class Scratch:
         before = self._copied.get(path)
         if before is None or before.size != size:
             return True
-        digest = hashlib.sha256()
         with folder.open(path) as file:
-            while part := file.read(contents.PART):
-                digest.update(part)
-                pause()
-        return digest.hexdigest() != before.sha256
+            return sha256_of(file) != before.sha256
 
 
 @contextmanager

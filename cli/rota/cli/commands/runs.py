@@ -151,10 +151,10 @@ def _say_tasks(tasks: list[Task]) -> None:
         (
             (
                 task.owner or "-",
-                task.status,
+                "blocked" if task.blocker else task.status,
                 f"{task.usage.tokens:,}",
                 wording.cost(task.usage),
-                f"{task.subject}: {task.error}" if task.error else task.subject,
+                ": ".join(filter(None, (task.subject, task.error, task.blocker))),
             )
             for task in tasks
         ),

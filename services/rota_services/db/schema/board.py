@@ -111,6 +111,7 @@ class Task(Row, kw_only=True):
     result: str | None = None
     error: str | None = None
     journal: ExitJournal | None = None
+    delivered_from: tuple[str, ...] = ()  # The paths of its last delivery.
     created_at: Fixed[datetime]
     started_at: datetime | None = None
     ended_at: datetime | None = None

@@ -21,7 +21,8 @@ class Delivery(Struct, frozen=True):
     documents: tuple[tuple[str, str, str], ...]  # Kind, title and text.
     files: dict[str, Stored]
     journal: ExitJournal
-    paths: tuple[str, ...] = ()  # Where its files were taken from.
+    paths: tuple[str, ...] = ()  # Where its files were taken from,
+    step: int = 0  # and the first step that could have changed them there.
 
 
 class Job(Struct, frozen=True, omit_defaults=True):

@@ -1,6 +1,7 @@
 """What a CLI has said and done during one prompt."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +19,7 @@ _CHANGING = frozenset({"edit", "delete", "move"})
 _VERDICTS = ("approve", "rework")
 _LONGEST_TITLE, _LONGEST_OUTPUT = 200, 4000
 _MOST_GATHERED = 2**16
+_OWN_WARNING = re.compile(r"Warning: .*\n\n")  # Codex sends one whole, before its model speaks.
 # How Claude Code, Codex and OpenCode title a call to one of Rota's tools.
 _TEAM_TITLES = (f"{NAME}: %s", f"mcp__{NAME}__%s", f"{NAME}_%s")
 
@@ -80,6 +82,9 @@ class Account:
 
     def hear(self, text: str) -> str:
         """Gives what may be shown of it."""
+        if not self._said and _OWN_WARNING.fullmatch(text):
+            self.unsaved.append(self._secrets.redact(text.strip()))
+            return ""
         shown, self._held_back = self._secrets.redact_so_far(self._held_back + storable(text))
         self._said.append(shown)
         self._last_piece = text.strip() or self._last_piece

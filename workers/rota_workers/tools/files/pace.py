@@ -1,6 +1,8 @@
 """Disk work never waits on the network, so by itself it would never let other turns run."""
 
+import hashlib
 import time
+from typing import BinaryIO
 
 import gevent
 
@@ -14,3 +16,11 @@ def pause() -> None:
     if time.monotonic() - _last_pause > _LONGEST_HOLD:
         gevent.sleep(1e-6)  # With 0, sockets would not be polled.
         _last_pause = time.monotonic()
+
+
+def sha256_of(file: BinaryIO) -> str:
+    digest = hashlib.sha256()
+    while part := file.read(2**20):
+        digest.update(part)
+        pause()
+    return digest.hexdigest()
