@@ -85,6 +85,17 @@ def test_a_run_is_no_success_while_its_item_is_unfinished(rota, stack, model):
     assert "unfinished: it is in the stage discuss, and is working. To go on:" in done.stderr
 
 
+def test_a_run_ends_although_its_item_has_been_deleted(stack, model):
+    team, deleted = Staged(stack, **DRIVEN), threading.Event()
+    model.script = by_member(lead=Hold(Say("Gone."), deleted))
+    run = team.client.start(team.id, "Build the site")
+    eventually(lambda: model.calls)
+    team.client.board.remove(team.task_id(only_key(team)))
+    deleted.set()
+
+    assert team.client.wait(run.id).result == "Gone."
+
+
 def test_an_item_goes_on_with_the_budget_and_labels_of_its_goal(stack, model):
     team = Staged(stack, **DRIVEN)
     model.script = by_member(lead=in_order(Say("Later."), Say("Not yet."), step("done"), Say("Ok")))

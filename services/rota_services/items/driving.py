@@ -43,9 +43,8 @@ def take_up(tx: Tx, team: Roster, run: Run) -> str:
     return wording.new_item(item, tx.get(Task, item.id), money.summary(tx, item))
 
 
-def take_up_again(tx: Tx, team: Roster, run: Run, item_id: str) -> None:
+def take_up_again(tx: Tx, team: Roster, run: Run, item: Item) -> None:
     """A person has sent its delivery back, and this run is for that."""
-    item = tx.get(Item, item_id)
     item.run_id, run.item_id = run.id, item.id
     if tx.get(Task, item.id).status is TaskStatus.COMPLETED:
         state.set_status(tx, item, views.Status.WORKING)

@@ -3,6 +3,7 @@
 from rota_services.actors import Actor, Right
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Item
+from rota_services.db.schema.work import Run
 from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
 from rota_services.errors import Forbidden, NotFound, Refusal
@@ -77,3 +78,8 @@ def lock_in(tx: Tx, team: Roster, thread_id: str) -> Roster:
     team = under_lock(tx, team, thread_id)
     team.require_active()
     return team
+
+
+def item_of_goal(tx: Tx, run: Run) -> Item | None:
+    """None also if it has been deleted."""
+    return next(iter(tx.find(Item, id=run.item_id)), None) if run.item_id else None

@@ -35,11 +35,11 @@ def push_if_ungated(tx: Tx, team: Roster, item: Item) -> None:
 
 def unapproved(tx: Tx, team: Roster, item: Item) -> str | None:
     """What to tell the team, if the trunk has finished work that still needs a person."""
-    plan, task, remote = team.charter, tx.get(Task, item.id), _remote(team, item)
-    if not item.head or not ((final := stages.final_gates(plan)) or remote):
+    if not item.head:
         return None
-    approved = _approved(plan, item, task)
-    if item.pending or item.head in (item.shipped, approved):
+    plan, task, remote = team.charter, tx.get(Task, item.id), _remote(team, item)
+    final, approved = stages.final_gates(plan), _approved(plan, item, task)
+    if not (final or remote) or item.pending or item.head in (item.shipped, approved):
         return None
     if task.status is TaskStatus.COMPLETED:
         fate = "was not pushed: it has" if remote else "has"

@@ -9,9 +9,9 @@ from rota_services.runs import holds
 from rota_services.teams.roster import roster
 
 
-def judge(tx: Tx, run: Run, item_id: str) -> None:
+def judge(tx: Tx, run: Run, item: Item) -> None:
     """Nothing holds the run open any more."""
-    team, item, task = roster(tx, run.team_id), tx.get(Item, item_id), tx.get(Task, item_id)
+    team, task = roster(tx, run.team_id), tx.get(Task, item.id)
     goes_on = item.run_id != run.id or state.live_dispatches(tx, item)
     if run.outcome is not RunStatus.COMPLETED or goes_on:
         return

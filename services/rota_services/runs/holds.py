@@ -7,7 +7,7 @@ from rota_services.db.tx import Tx
 from rota_services.decisions import deliveries
 from rota_services.events import emit
 from rota_services.forks import corrections
-from rota_services.items import verdicts
+from rota_services.items import finding, verdicts
 from rota_services.notices import telling
 from rota_services.views import run_usage
 
@@ -36,8 +36,8 @@ def _review(tx: Tx, run: Run) -> None:
 def _seal(tx: Tx, run: Run) -> None:
     if run.outcome is RunStatus.COMPLETED and corrections.was_missed(tx, run):
         doom(run, RunStatus.FAILED, corrections.MISSED)
-    if run.item_id:
-        verdicts.judge(tx, run, run.item_id)
+    if item := finding.item_of_goal(tx, run):
+        verdicts.judge(tx, run, item)
     run.status, run.ended_at, run.stalled = run.outcome, tx.now, None
     ending = {"status": run.status, "result": run.result, "error": run.error}
     emit(tx, run, "run.ended", kind=run.kind, **ending, usage=run_usage(run))

@@ -19,7 +19,7 @@ from rota_services.engine.folders import can_make_files
 from rota_services.errors import Conflict, Invalid
 from rota_services.files import contents, kinds, thread_files
 from rota_services.files.uploads import Upload, check_together
-from rota_services.items import driving
+from rota_services.items import driving, finding
 from rota_services.models.calls import Stored
 from rota_services.outputs import usable_schema
 from rota_services.runs.given import with_input
@@ -157,8 +157,8 @@ def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
     schema = earlier.output_schema
     run = open_like(tx, earlier, RunKind.GOAL, actor, started_by=actor.name, output_schema=schema)
     run_caps.keep_default_of(team, run, earlier)
-    if earlier.item_id:
-        driving.take_up_again(tx, team, run, earlier.item_id)
+    if item := finding.item_of_goal(tx, earlier):
+        driving.take_up_again(tx, team, run, item)
     lead = inbox.thread_session(tx, run, team.lead.agent_id)
     inbox.deliver(tx, lead, run, prompts.rework("a person", note), opens_job=True)
     return run
