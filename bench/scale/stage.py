@@ -158,6 +158,8 @@ class Stage(ScriptedRota):
 
 @dataclass(frozen=True)
 class Job:
+    """It can be done again in the same database, so the names that it makes are fresh."""
+
     title: str
     usual: int
     do: Callable[[Stage, int], Uses]

@@ -3,14 +3,15 @@
 import functools
 import importlib
 
-import gevent
-from gevent.event import AsyncResult
-
-
-def import_in_thread(name: str) -> None:
-    _started(name).get()
+from gevent.threadpool import ThreadPool
 
 
 @functools.cache
-def _started(name: str) -> "AsyncResult[object]":
-    return gevent.get_hub().threadpool.spawn(importlib.import_module, name)
+def import_in_thread(name: str) -> None:
+    _thread().apply(importlib.import_module, (name,))
+
+
+@functools.cache
+def _thread() -> ThreadPool:
+    """Only one: two that import a package at once can each find it half made, and fail."""
+    return ThreadPool(1)

@@ -77,7 +77,7 @@ def sign_ins(stage: Stage, count: int, servers: tuple[Provider, Api]) -> Uses:
 
 def spaces(stage: Stage, count: int) -> Uses:
     """A run in the last one ends only once a worker has taken up the new spaces' queues."""
-    last = [stage.client.create_space(f"space-{n}") for n in range(count)][-1]
+    last = [stage.client.create_space(fresh("space")) for _ in range(count)][-1]
     stage.script(lead=REPLY)
     stage.finish(stage.client.start(apply(stage.client, "lead", space=last.id), "Go"))
     return lambda via: [

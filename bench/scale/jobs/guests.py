@@ -7,6 +7,7 @@ from bench.scale.interfaces import Interfaces, Use, afresh
 from bench.scale.jobs.runs import reads_of
 from bench.scale.stage import Job, Stage, Uses
 from rota.testing import delegate, eventually
+from tests.agents.support import fresh
 from tests.guests.support import admit
 from tests.support.teams import apply, by_member, first_then
 
@@ -47,7 +48,8 @@ def guests(stage: Stage, count: int) -> Uses:
 def prompts(stage: Stage, count: int) -> Uses:
     host, guest = stage.client, stage.laptop.client()
     team = apply(host, "lead", budget={"tokens": 10**9})
-    agent, laptop = guest.install_app("far"), Interfaces(stage.laptop)
+    far = fresh("far")
+    agent, laptop = guest.install_app(far), Interfaces(stage.laptop)
 
     def join() -> None:
         guest.guests.join(host.guests.invite(team).url, [agent])
@@ -58,7 +60,7 @@ def prompts(stage: Stage, count: int) -> Uses:
         return laptop.form(f"/teams/{team}/leave")
 
     join()
-    stage.model.script = by_member(lead=first_then(delegate(*["far"] * count)))
+    stage.model.script = by_member(lead=first_then(delegate(*[far] * count)))
     run = stage.finish(host.start(team, "Ask far."))
     if (done := sum(task.status == "completed" for task in host.tasks(run.id))) != count:
         raise rig.Failed(f"the guest finished {done} of {count} tasks")

@@ -23,7 +23,8 @@ def _team_file(name: str, members: int, tasks: int = 0) -> str:
 
 def team_file(stage: Stage, members: int) -> Uses:
     """Its plan has five tasks for each member."""
-    client, source = stage.client, _team_file("large", members, 5 * members)
+    client, name = stage.client, fresh("large")
+    source = _team_file(name, members, 5 * members)
     team = client.apply(source).id
 
     def uses(via: Interfaces) -> list[Use]:
@@ -37,7 +38,7 @@ def team_file(stage: Stage, members: int) -> Uses:
             *(via.page(f"/teams/{team}/{tab}") for tab in ("members", "settings")),
             via.form(f"/teams/{team}/members/m1", duty="Check prices"),
             via.form(f"/teams/{team}/members/m1/agent", instructions=REPLY),
-            via.form(f"/teams/{team}/settings", name="large", goal="Check prices"),
+            via.form(f"/teams/{team}/settings", name=name, goal="Check prices"),
         ]
 
     return uses
@@ -45,7 +46,7 @@ def team_file(stage: Stage, members: int) -> Uses:
 
 def teams(stage: Stage, count: int) -> Uses:
     """One agent is in them all."""
-    shared = stage.client.install_app("shared")
+    shared = stage.client.install_app(fresh("shared"))
     for _ in range(count):
         stage.client.members.add(apply(stage.client, "lead", "ann"), shared)
     return lambda via: [
@@ -61,7 +62,7 @@ def teams(stage: Stage, count: int) -> Uses:
 
 def edges(stage: Stage, count: int) -> Uses:
     """Each member may hand work to the next five."""
-    team = stage.client.apply(_team_file("wired", count // 5))
+    team = stage.client.apply(_team_file(fresh("wired"), count // 5))
     ids = [member.app_id for member in stage.client.epochs.detail(team.id).members]
     drawn = [Edge(id, ids[(n + k) % len(ids)]) for n, id in enumerate(ids) for k in range(1, 6)]
     stage.client.members.set_edges(team.id, drawn)
@@ -98,25 +99,25 @@ def proposals(stage: Stage, count: int) -> Uses:
 
 def agents(stage: Stage, count: int) -> Uses:
     """Each has a folder, which no other team may work in, and leads a team."""
-    shared = stage.client.agents
-    for name in (f"agent-{n}" for n in range(count)):
+    shared, names = stage.client.agents, [fresh("agent") for _ in range(count)]
+    for name in names:
         shared.join(shared.add(str(stage.new_folder()), id=name).id, name, new_team=True)
     return lambda via: [
         via.rest("/api/agents"),
         via.client(shared.all),
-        via.client(shared.set, "agent-0", instructions=REPLY),
+        via.client(shared.set, names[0], instructions=REPLY),
         via.command("agents", "list"),
-        via.page("/teams/agent-0/members"),
+        via.page(f"/teams/{names[0]}/members"),
     ]
 
 
 def project(stage: Stage, count: int) -> Uses:
-    root = stage.new_folder()
-    texts = {".aiteam/project.yaml": "kind: Project\nspec: {main_agent: cook-0}\n"}
+    root, cook = stage.new_folder(), fresh("cook")
+    texts = {".aiteam/project.yaml": f"kind: Project\nspec: {{main_agent: {cook}-0}}\n"}
     for n in range(count):
         agent = {"kind": "Agent", "spec": {"prompts": {"system": ["prompt.md"]}}}
-        texts[f"agents/cook-{n}/.aiteam/agent.yaml"] = json.dumps(agent)
-        texts[f"agents/cook-{n}/.aiteam/prompt.md"] = REPLY
+        texts[f"agents/{cook}-{n}/.aiteam/agent.yaml"] = json.dumps(agent)
+        texts[f"agents/{cook}-{n}/.aiteam/prompt.md"] = REPLY
     for name, text in texts.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
