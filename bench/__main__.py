@@ -12,7 +12,7 @@ from bench import report, rig
 
 HERE = Path(__file__).parent
 RESULTS, CHART = HERE / "results.md", HERE / "chart.svg"
-# Each with the options that keep the whole to about an hour on two cores.
+# Each with the options that keep the whole to about 80 minutes on two cores.
 BENCHMARKS = {
     "fanout": "--seconds 5 --warmup 16 --limit 120",
     "interruptions": "--peers rota dbos langgraph agno",
