@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from rota_services.db.schema.board import Task
-from rota_services.db.schema.journal import Session, StepKind, Turn, TurnState
+from rota_services.db.schema.journal import Delivery, Session, StepKind, Turn, TurnState
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, journal, prompts
@@ -22,9 +22,7 @@ def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     task, job = tx.get(Task, turn.task_id) if turn.task_id else None, journal.job_of(session, run)
     command = task.terms.verify if task else None
-    delivery = job.delivery or (handing_in.earlier(tx, task, turn.agent_id) if task else None)
-    if not (delivery and delivery.paths and claim.equipment and session.next_step > delivery.step):
-        delivery = None  # Nothing can have changed.
+    delivery = _maybe_stale(tx, session, task, job.delivery) if claim.equipment else None
     if job.awaiting or not (command or delivery):
         return None
     paths, files = (delivery.paths, delivery.files) if delivery else ((), {})
@@ -36,6 +34,14 @@ def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
     if task and command:
         _judge(tx, turn, task, command, finding)
     return None
+
+
+def _maybe_stale(
+    tx: Tx, session: Session, task: Task | None, reported: Delivery | None
+) -> Delivery | None:
+    """The delivery, if its member has taken a step since its files were copied."""
+    delivery = reported or (handing_in.earlier(tx, task, session.agent_id) if task else None)
+    return delivery if delivery and delivery.paths and session.next_step > delivery.step else None
 
 
 def _judge(tx: Tx, turn: Turn, task: Task, command: str, finding: Finding) -> None:

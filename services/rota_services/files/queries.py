@@ -48,12 +48,12 @@ def run_artifacts(tx: Tx, actor: Actor, run_id: str) -> list[tuple[Artifact, boo
 def up_for_decision(tx: Tx, decision: Decision) -> list[Artifact]:
     """What a review or a delivery is of, for someone who has been shown to see the decision."""
     of_task = {} if decision.about == decision.run_id else {"task_id": decision.about}
-    return standing_artifacts(tx, decision.run_id, **of_task)
+    return standing_artifacts(tx, run_id=decision.run_id, **of_task)
 
 
-def standing_artifacts(tx: Tx, run_id: str, **equal: str) -> list[Artifact]:
+def standing_artifacts(tx: Tx, **equal: str) -> list[Artifact]:
     """Those that no later delivery has replaced, oldest first."""
-    found = _with_replaced(tx.find(Artifact, run_id=run_id, **equal))
+    found = _with_replaced(tx.find(Artifact, **equal))
     return [artifact for artifact, replaced in found if not replaced]
 
 

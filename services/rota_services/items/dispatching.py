@@ -73,13 +73,12 @@ def dispatch(tx: Tx, actor: Actor, arguments: Order) -> dict[str, Any] | NotYet:
     team, item = finding.lock_item(tx, team, arguments.item)
     if actor.seat:
         stops.require_not_stopped(tx, item)
-    if actor.seat and actor.seat.turn_id:
-        require_turn_of(team, item, find_seat(team, arguments.member))
-    plan = planned(tx, team, item, arguments, views.owners_of(item))
+    turn_id = actor.seat.turn_id if actor.seat else None
+    plan = planned(tx, team, item, arguments, views.owners_of(item), by_turn=bool(turn_id))
     if arguments.dry_run:
         return _rehearse(tx, team, item, plan)
-    if actor.seat and actor.seat.turn_id:
-        run = _run_of_turn(tx, item, actor.seat.turn_id)
+    if turn_id:
+        run = _run_of_turn(tx, item, turn_id)
     else:
         goal = f"{plan.seat.name} on {item.key}: {tx.get(Task, item.id).subject}"
         run = opening.open_run(tx, item.thread_id, RunKind.SEAT, goal, started_by=actor.name)
@@ -107,16 +106,13 @@ def stop(tx: Tx, actor: Actor, arguments: Stop) -> NotYet:
     return waiting.until_ended(team, arguments.run)
 
 
-def require_turn_of(team: Roster, item: Item, seat: Seat) -> None:
-    """Of a built-in lead, which could otherwise have work done before the gate that guards it."""
-    if seat.stages and "all" not in seat.stages:
-        first = min(stages.position(team.charter, stage) for stage in seat.stages)
-        stages.require_passed(team.charter, item.passed, first, f"Work by {seat.name}")
-
-
-def planned(tx: Tx, team: Roster, item: Item, order: Order, owners: tuple[str, ...]) -> Plan:
+def planned(
+    tx: Tx, team: Roster, item: Item, order: Order, owners: tuple[str, ...], *, by_turn: bool
+) -> Plan:
     """Every refusal that needs no look at the repository."""
     seat, task = find_seat(team, order.member), tx.get(Task, item.id)
+    if by_turn:
+        _require_stage_reached(team, item, seat)
     if team.paused or seat.paused:
         raise Conflict(f"{f'The team {team.name}' if team.paused else seat.name} is paused.")
     if seat is team.lead:
@@ -199,6 +195,13 @@ def start(tx: Tx, team: Roster, item: Item, plan: Plan, order: Order, run: Run) 
     inbox.deliver(tx, session, run, brief, opens_job=True, file_ids=run.file_ids)
     emit(tx, run, "dispatch.started", taskId=task.id, item=item.key, member=plan.seat.name)
     return tx.add(dispatch)
+
+
+def _require_stage_reached(team: Roster, item: Item, seat: Seat) -> None:
+    """Or a built-in lead could have work done before the gate that guards it."""
+    if seat.stages and "all" not in seat.stages:
+        first = min(stages.position(team.charter, stage) for stage in seat.stages)
+        stages.require_passed(team.charter, item.passed, first, f"Work by {seat.name}")
 
 
 def _run_of_turn(tx: Tx, item: Item, turn_id: str) -> Run:

@@ -6,6 +6,7 @@ from rota_services.db.schema.journal import Delivery, Turn
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
 from rota_services.files import thread_files
+from rota_services.files.queries import standing_artifacts
 from rota_services.models.calls import Stored
 
 
@@ -49,9 +50,7 @@ def earlier(tx: Tx, task: Task, agent_id: str) -> Delivery | None:
     """What still stands if its owner, sent back, answers without a new report."""
     if not (task.delivered_from and task.journal and task.journal.agent_id == agent_id):
         return None
-    found = tx.find(Artifact, task_id=task.id)
-    newest = max((artifact.created_at for artifact in found), default=None)
-    last = [artifact for artifact in found if artifact.created_at == newest]
+    last = standing_artifacts(tx, task_id=task.id, agent_id=agent_id)
     return delivery_of(task, last, task.journal, task.delivered_from)
 
 
@@ -60,4 +59,9 @@ def delivery_of(
 ) -> Delivery:
     documents = tuple((each.kind, each.title, each.text) for each in artifacts if not each.content)
     files = {each.title: each.content for each in artifacts if each.content}
-    return Delivery(f"delivered/{task.serial}", documents, files, notes, paths)
+    return Delivery(place_of(task.serial), documents, files, notes, paths)
+
+
+def place_of(work: int | str) -> str:
+    """The folder, among the thread's files, of what is delivered for this work."""
+    return f"{thread_files.DELIVERED}{work}"

@@ -121,8 +121,7 @@ def _dispatch(tx: Tx, team: Roster, turn: Turn, item: Item, arguments: Arguments
         max_usd=arguments.max_usd,
     )
     owners = (*(live.member for live in state.live_dispatches(tx, item)), seat.name)
-    dispatching.require_turn_of(team, item, seat)
-    plan = dispatching.planned(tx, team, item, order, owners)
+    plan = dispatching.planned(tx, team, item, order, owners, by_turn=True)
     putting.apply(tx, team, item, {"owner": owners, "status": "working"}, run)
     dispatching.start(tx, team, item, plan, order, run)
 

@@ -14,6 +14,7 @@ from rota_services.engine.moves import Deliver
 from rota_services.errors import Invalid
 from rota_services.files import thread_files
 from rota_services.models.calls import Stored, Tool
+from rota_services.tasks import handing_in
 from rota_services.teams.roster import Roster, Seat, roster
 from rota_services.tools import ask_user, delegate
 from rota_services.tools.base import Errands, Place, TeamTool
@@ -103,7 +104,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
     files = _fetch(profile, paths, errands)
 
     leads = turn.agent_id == team.lead.agent_id
-    place = f"delivered/{task.serial if task else 'lead' if leads else turn.serial}"
+    place = handing_in.place_of(task.serial if task else "lead" if leads else turn.serial)
     documents = arguments.documents or []
     notes = ExitJournal(
         agent_id=turn.agent_id,
@@ -131,8 +132,8 @@ def _fetch(profile: Profile, paths: tuple[str, ...], errands: Errands) -> dict[s
         return {}
     folders.require_files(profile)
     found = errands.outcome(Deliver(errands.key, paths)).files
-    for path in found:
-        thread_files.checked_path(f"delivered/{2**31}/{path}")
+    for path in found:  # It must still fit under the longest place.
+        thread_files.checked_path(f"{handing_in.place_of(2**31)}/{path}")
     return {thread_files.checked_path(path): content for path, content in found.items()}
 
 
