@@ -10,6 +10,7 @@ from rota import RotaError
 from rota.testing import Fail, UseTools, delegate
 from tests.docs.manual import ROOT, blocks
 from tests.folders.support import git, repository
+from tests.items.support import step
 from tests.notices.conftest import receiver  # noqa: F401
 from tests.seats.support import commit
 from tests.triggers.support import make_due
@@ -44,9 +45,6 @@ def test_a_weekly_brief(guide, stack, client, scripted_rota, receiver, tmp_path)
 
 
 def test_a_gated_change(guide, client, scripted_rota, tmp_path):
-    def items(action, **arguments):
-        return UseTools(("items", {"action": action, **arguments}))
-
     def approve(printed, status):
         gate, run = (re.search(rf"rota {c} (\w+)", printed)[1] for c in ("inbox", "watch"))
         do("rota inbox GATE approve", {"GATE": gate})
@@ -57,12 +55,12 @@ def test_a_gated_change(guide, client, scripted_rota, tmp_path):
     start = git(repository(app), "rev-parse", "main")
     scripted_rota.script(
         lead=[
-            items("gate", stage="discuss", text="Guard the division."),
-            items("dispatch", member="builder", text="Add the guard."),
-            items("move", stage="verify"),
-            items("dispatch", member="reviewer", text="Check it."),
-            items("gate", stage="ship", text="No faults."),
-            items("done"),
+            step("gate", stage="discuss", text="Guard the division."),
+            step("dispatch", member="builder", text="Add the guard."),
+            step("move", stage="verify"),
+            step("dispatch", member="reviewer", text="Check it."),
+            step("gate", stage="ship", text="No faults."),
+            step("done"),
             "Shipped.",
         ],
         builder=[UseTools(("shell", {"command": commit("guard")})), "done: guarded"],

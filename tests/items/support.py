@@ -1,10 +1,16 @@
 """A team with stages, driven over the wire of `rota team`."""
 
+from rota.testing import UseTools
 from tests.support.http import call
 from tests.support.teams import apply
 
 MODEL = "openai:house"
 PRICES = {MODEL: {"input": 0, "output": 1000}, "backup:house": {"input": 0, "output": 1000}}
+
+
+def step(action, **arguments):
+    """A lead's reply that acts on its item."""
+    return UseTools(("items", {"action": action, **arguments}))
 
 
 class Refused(Exception):

@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from rota import RotaError
-from rota.testing import Say, UseTools
+from rota.testing import Say
 from tests.folders.support import git, repository
-from tests.items.support import MODEL, Staged
+from tests.items.support import MODEL, Staged, step
 from tests.support.teams import by_member, in_order
 
 BUILDER = {"name": "ann", "tools": ["shell"], "max_tokens": 100}
@@ -62,8 +62,8 @@ def test_a_provider_that_no_seat_will_take_is_not_needed(stack, model):
 @pytest.mark.parametrize("as_repo", [False, True])
 def test_the_trunk_starts_where_the_checkout_was_as_the_run_began(stack, model, tmp_path, as_repo):
     begun = git(repository(tmp_path), "rev-parse", "HEAD")
-    gate = UseTools(("items", {"action": "gate", "stage": "discuss", "text": "A plan."}))
-    dispatch = UseTools(("items", {"action": "dispatch", "member": "ann"}))
+    gate = step("gate", stage="discuss", text="A plan.")
+    dispatch = step("dispatch", member="ann")
     model.script = by_member(lead=in_order(gate, dispatch, Say("Built.")))
     keys, order = ({"repo": str(tmp_path)}, {}) if as_repo else ({}, {"folder": str(tmp_path)})
     team = Staged(stack, "lead", BUILDER, drive=None, **keys)

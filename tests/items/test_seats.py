@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from rota.testing import Fail, Hold, Say, Usage, UseTools, eventually
-from tests.items.support import Refused, Staged
+from tests.items.support import Refused, Staged, step
 from tests.support.http import call
 from tests.support.teams import by_member, in_order, said_by
 
@@ -101,10 +101,6 @@ def test_a_seat_that_fails_or_is_stopped_ends_once_with_one_blocker(stack, model
     assert [post[:2] for post in team.posts()] == [("dispatch", "blocker")] * 2
     assert call(stack, "POST", f"/api/tasks/{stopped['run']}/retry")[0] == 409
     assert team.client.wait(failed["runId"]).status == "failed"
-
-
-def step(action, **arguments):
-    return UseTools(("items", {"action": action, **arguments}))
 
 
 def test_a_built_in_lead_drives_a_goal_through_the_gates(stack, model):

@@ -5,15 +5,11 @@ import threading
 import pytest
 
 from rota.testing import Hold, Say, UseTools, eventually
-from tests.items.support import Refused, Staged
+from tests.items.support import Refused, Staged, step
 from tests.support import rpc
 from tests.support.teams import by_member, in_order, said_by
 
 DRIVEN = {"drive": None, "stages": ["discuss", "plan"], "gates": []}
-
-
-def step(action, **arguments):
-    return UseTools(("items", {"action": action, **arguments}))
 
 
 def stop(team, key, status):

@@ -8,8 +8,7 @@ from pathlib import Path
 from rota import Decision
 from rota.cli.asking import describe
 from rota.testing import Hold, Say
-from tests.items.support import Staged
-from tests.items.test_seats import step
+from tests.items.support import Staged, step
 from tests.support.teams import by_member, in_order, said_by
 
 

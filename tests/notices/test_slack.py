@@ -9,7 +9,7 @@ from rota import Client, RotaError
 from rota.testing import Fail, Say, UseTools, delegate
 from rota_services.settings import settings
 from rota_workers.notices.mrkdwn import sections
-from tests.items.support import Staged
+from tests.items.support import Staged, step
 from tests.notices.support import logged, settled, tried
 from tests.support.teams import apply, by_member, first_then, in_order
 
@@ -181,9 +181,6 @@ def test_a_worker_without_the_variable_leaves_notices_to_one_that_has_it(stack, 
 
 
 def test_a_seat_that_was_dispatched_again_is_no_failure(stack, client, model, receiver):
-    def step(action, **arguments):
-        return UseTools(("items", {"action": action, **arguments}))
-
     team = Staged(stack, drive=None, stages=["build"], gates=[])
     client.webhooks.add(f"{receiver.url}/program", events=["run.completed"])
     tries = (step("dispatch", member="ann", text=words) for words in ("Build", "Once more"))

@@ -4,6 +4,7 @@ import pytest
 
 from rota.testing import Fail, Say, UseTools, eventually
 from tests.folders.support import git, sh
+from tests.items.support import step
 from tests.seats.support import NORTH, Team, commit, seat
 from tests.support.teams import by_member, in_order, said_by
 
@@ -31,7 +32,7 @@ def blockers(team, words):
 def finish_as_lead(team, client, model):
     """Gives what the lead was told."""
     team.apply(drive=True)
-    model.script = by_member(lead=in_order(UseTools(("items", {"action": "done"})), Say("Over.")))
+    model.script = by_member(lead=in_order(step("done"), Say("Over.")))
     assert client.wait(team.ask("drive", item="fix")["runId"]).result == "Over."
     assert team.item()["status"] == "done"
     return said_by(model, "lead")[-1].last
@@ -84,8 +85,7 @@ def test_a_merge_after_shipping_is_not_pushed_and_says_so(client, model, bare):
 
 def goal_with_a_commit(team, client, model, *first, command=None, **order):
     """The lead has ann commit, and then finishes the item."""
-    dispatch, done = ({"action": "dispatch", "member": "ann"}, {"action": "done"})
-    lead = [UseTools(("items", step)) for step in (*first, dispatch, done)]
+    lead = (*first, step("dispatch", member="ann"), step("done"))
     ann = in_order(UseTools(sh(command or commit("ann.txt"))), Say("Made."))
     model.script = by_member(lead=in_order(*lead, Say("Over.")), ann=ann)
     return client.wait(client.start(team.name, "Fix it", **order).id)
@@ -93,7 +93,7 @@ def goal_with_a_commit(team, client, model, *first, command=None, **order):
 
 def test_a_run_fails_if_a_checkouts_trunk_moves_after_its_last_gate(client, model, site):
     team = Team(client, model, seat("ann"), stages=["build", "ship"], gates=["ship"], drive=True)
-    gate = {"action": "gate", "stage": "ship", "text": "Nothing to see."}
+    gate = step("gate", stage="ship", text="Nothing to see.")
     run = goal_with_a_commit(team, client, model, gate, folder=str(site), machine=NORTH)
     client.answer(client.decisions()[0].id, "approve")
 
