@@ -3,6 +3,7 @@
 import os
 from argparse import SUPPRESS, Action
 from collections.abc import Iterator
+from typing import NamedTuple
 from unittest.mock import patch
 
 from docs.generate.markdown import table
@@ -18,6 +19,13 @@ take `--space NAME`.
 """
 
 
+class _Command(NamedTuple):
+    name: str
+    about: str
+    usage: str
+    arguments: list[tuple[str, str]]
+
+
 def parsers() -> Iterator[Parser]:
     for program, group in (("rota", cli), ("rota team", team)):
         for name, (module, summary) in group.COMMANDS.items():
@@ -29,10 +37,25 @@ def parsers() -> Iterator[Parser]:
 
 def page() -> str:
     with patch.dict(os.environ, PORT=""):  # It would stand as the default of `rota api --port`.
-        return "\n".join((_HEAD, *map(_section, parsers())))
+        commands = [_read(parser) for parser in parsers()]
+    verbs = [it for it in commands if it.name.startswith("rota team ")]
+    sections = [_section(it) for it in commands if it not in verbs]
+    rows = table(("Command", "Does"), map(_row, verbs))
+    return "\n".join((_HEAD, *sections, f"## rota team\n\n{rows}"))
 
 
-def _section(parser: Parser) -> str:
+def _section(command: _Command) -> str:
+    section = f"## {command.name}\n\n{command.about}\n\n```\n{command.usage}\n```\n"
+    arguments = command.arguments
+    return f"{section}\n{table(('Argument', 'Meaning'), arguments)}" if arguments else section
+
+
+def _row(command: _Command) -> tuple[str, str]:
+    arguments = (": ".join(filter(None, argument)) for argument in command.arguments)
+    return f"`{command.usage}`", "<br>".join((command.about, *arguments))
+
+
+def _read(parser: Parser) -> _Command:
     actions = [it for it in parser._actions if it.dest not in ("help", "space")]
     words = [_word(it) for it in actions if not it.option_strings]
     usage = (parser.usage or " ".join((parser.prog, *words))).splitlines()
@@ -46,8 +69,7 @@ def _section(parser: Parser) -> str:
     ]
     lines = "\n".join(line.strip() for line in usage)
     about = f"{parser.description}. {parser.epilog or ''}".strip()
-    section = f"## {parser.prog}\n\n{about}\n\n```\n{lines}\n```\n"
-    return f"{section}\n{table(('Argument', 'Meaning'), rows)}" if rows else section
+    return _Command(parser.prog, about, lines, rows)
 
 
 def _word(action: Action) -> str:
