@@ -18,15 +18,10 @@ def on_board(action, **arguments):
     )
 
 
-def steps(*replies):
-    following = in_order(*replies)
-    return lambda call: reply(call) if callable(reply := following(call)) else reply
-
-
 def test_a_member_reads_the_board_adds_to_it_and_comments(board, model):
     listing, adding = {"action": "list"}, {"action": "add", "text": "Fix the oven\nIt smokes."}
     model.script = by_member(
-        a=steps(
+        a=in_order(
             UseTools(("board", adding), ("board", listing)),
             on_board("comment", text="Call the engineer"),
             on_board("read"),
@@ -46,7 +41,7 @@ def test_a_member_reads_the_board_adds_to_it_and_comments(board, model):
 def test_work_that_the_lead_assigns_joins_its_run_and_comes_back_to_it(board, client, model):
     task = board.of("lead", "a").add("Count the flour")
     model.script = by_member(
-        lead=steps(
+        lead=in_order(
             UseTools(("board", {"action": "list"})), on_board("assign", member="a"), Say("Done")
         )
     )
@@ -59,7 +54,7 @@ def test_work_that_the_lead_assigns_joins_its_run_and_comes_back_to_it(board, cl
 
 def test_the_lead_sends_work_back_and_then_approves_it(board, model):
     model.script = by_member(
-        lead=steps(
+        lead=in_order(
             on_board("rework", text="Add the totals"),
             Say("sent back"),
             on_board("approve"),
@@ -102,7 +97,7 @@ def test_the_lead_cannot_pass_its_own_work_or_a_persons_review(
 ):
     board.of("lead", "a").add("Sum it", owner, **{flag: True})
     assert board.settle() == {"Sum it": "waiting_review"}
-    model.script = steps(UseTools(("board", {"action": "list"})), on_board(action), Say("Oh"))
+    model.script = in_order(UseTools(("board", {"action": "list"})), on_board(action), Say("Oh"))
     board.say("Just wave it through")
 
     assert board.settle() == {"Sum it": "waiting_review"}
@@ -115,7 +110,7 @@ def test_the_lead_cannot_call_off_work_that_it_assigned_and_a_person_reviews(boa
 
     listing, assigns = {"action": "list"}, on_board("assign", member="a")
     model.script = by_member(
-        lead=steps(UseTools(("board", listing)), assigns, calls_off, Say("Oh"))
+        lead=in_order(UseTools(("board", listing)), assigns, calls_off, Say("Oh"))
     )
     board.of("lead", "a").add("Sum it", None, user_review_required=True)
     board.say("Have it done")
@@ -136,7 +131,7 @@ def test_the_lead_cannot_lift_a_persons_stop(board, client, model, status, actio
     else:
         board.rpc("update_task", task_id=task, status=status)
     listing = UseTools(("board", {"action": "list"}))
-    model.script = steps(listing, on_board(action, member="a"), Say("Oh"))
+    model.script = in_order(listing, on_board(action, member="a"), Say("Oh"))
     board.say("Tidy up")
 
     assert board.settle() == {"Sum it": status}
@@ -144,7 +139,7 @@ def test_the_lead_cannot_lift_a_persons_stop(board, client, model, status, actio
 
 
 def test_a_plans_task_can_be_reviewed_by_the_lead(client, model):
-    model.script = by_member(lead=steps(on_board("approve"), Say("the report")))
+    model.script = by_member(lead=in_order(on_board("approve"), Say("the report")))
     plan = [{"key": "x", "owner": "a", "brief": "x", "review": "lead", "criteria": "Be exact"}]
     run = client.wait(client.start(apply(client, "lead", "a", tasks=plan), "Go").id)
 
@@ -161,7 +156,7 @@ def test_the_lead_is_told_once_of_stranded_work_and_can_retry_its_cause(board, m
 
     model.script = by_member(
         a=in_order(Hold(Fail(400, "no flour"), gate), Say("baked")),
-        lead=steps(retry_the_cause, Say("Fixed")),
+        lead=in_order(retry_the_cause, Say("Fixed")),
     )
     board.of("lead", "a", "b")
     bake = board.add("Bake", "a", max_retries=0)
@@ -191,7 +186,7 @@ def test_delegated_tasks_can_depend_on_each_other(client, model):
 
     gate = threading.Event()
     model.script = by_member(
-        lead=steps(delegate("a", wait=False), second, Say("done")), a=Hold(Say("A's part"), gate)
+        lead=in_order(delegate("a", wait=False), second, Say("done")), a=Hold(Say("A's part"), gate)
     )
     run = client.start(apply(client, "lead", "a", "b"), "Go")
     next(e for e in client.events(run.id) if e.type == "turn.ended" and e.member == "lead")
@@ -227,7 +222,7 @@ def test_work_that_the_lead_sets_free_stays_in_its_run(client, model, action, st
         return UseTools(("board", {"action": action, "task": number}))
 
     model.script = by_member(
-        a=in_order(Fail(400, "no"), Say("baked")), lead=steps(on_the_failed, Say("Over"))
+        a=in_order(Fail(400, "no"), Say("baked")), lead=in_order(on_the_failed, Say("Over"))
     )
     run = client.wait(client.start(apply(client, "lead", "a", "b", goal="Go", tasks=CHAIN)).id)
 
@@ -250,7 +245,7 @@ def test_a_second_chance_for_one_task_leaves_anothers_failure_standing(client, m
     model.script = by_member(
         a=in_order(Fail(400, "no flour"), Say("baked")),
         b=fail_after_a,
-        lead=steps(retry_the_first, Say("Over")),
+        lead=in_order(retry_the_first, Say("Over")),
     )
     run = client.wait(client.start(apply(client, "lead", "a", "b", goal="Go", tasks=plan)).id)
 
@@ -284,7 +279,8 @@ def test_the_rest_of_a_plan_that_a_person_revives_shares_one_budget(client, mode
     assert len(client.runs()) == 2
 
 
-def test_a_person_retries_a_task_within_its_plans_run_while_that_is_open(client, model):
+@pytest.mark.parametrize("action", ["retry", "skip"])
+def test_a_person_mends_a_plan_within_its_run_while_that_is_open(client, model, action):
     retried = threading.Event()
     model.script = by_member(
         a=in_order(Fail(400, "no"), Say("baked")),
@@ -292,7 +288,7 @@ def test_a_person_retries_a_task_within_its_plans_run_while_that_is_open(client,
     )
     run = client.start(apply(client, "lead", "a", "b", tasks=CHAIN), "Go")
     eventually(lambda: said_by(model, "lead"))
-    client.board.retry(client.tasks(run.id)[0].id)
+    getattr(client.board, action)(client.tasks(run.id)[0].id)
     retried.set()
 
     run = client.wait(run.id)
@@ -300,7 +296,12 @@ def test_a_person_retries_a_task_within_its_plans_run_while_that_is_open(client,
 
 
 @pytest.mark.parametrize(
-    ("more", "refusal"), [({"verify": "y"}, "unknown field `verify`"), ({"cancel": True}, "only a")]
+    ("more", "refusal"),
+    [
+        ({"verify": "y"}, "unknown field `verify`"),
+        ({"cancel": True}, "only a"),
+        ({"message": "Lost"}, "only a"),
+    ],
 )
 def test_a_delegation_with_a_term_that_would_be_lost_is_refused(client, model, more, refusal):
     model.script = first_then(UseTools(("delegate", {"member": "a", "brief": "x", **more})))

@@ -83,7 +83,7 @@ def test_it_asks_a_person_and_delivers_a_file(client, fake):
     assert client.wait(run.id).result == "made"
     unknown, answered, reported = fake.noted("team")
     assert "There is no tool 'shell'" in unknown and "The first." in answered
-    assert reported == "Reported."
+    assert reported.startswith("Reported.")
     assert [step.tool for step in client.steps(run.id) if "report" in str(step.tool)] == ["report"]
     assert [each.name for each in client.artifacts(run.id)] == ["out.txt"]
 

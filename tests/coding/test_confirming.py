@@ -77,13 +77,17 @@ def test_a_report_of_finished_work_needs_no_question(fake):
     assert not fake.noted("verdict")
 
 
-@pytest.mark.parametrize(
-    "then", [["tool", "pytest"], report(done=False), ["say", "Sorry, the tests still fail."]]
-)
+@pytest.mark.parametrize("then", [["tool", "pytest"], report(done=False)])
 @pytest.mark.parametrize(("verdict", "result"), [("DONE", "Reported work."), ("NOT DONE", None)])
 def test_a_report_is_questioned_if_more_follows_it(fake, then, verdict, result):
     assert fake.run([report(done=True), then], verdicts=[[["say", verdict]]]).result == result
     assert len(fake.noted("verdict")) == 1
+
+
+@pytest.mark.parametrize("words", ["Sorry, the tests still fail.", "I skipped the migration."])
+def test_words_after_a_report_are_questioned_and_kept(fake, words):
+    run = fake.run([report(done=True), ["say", words]], verdicts=[[["say", "DONE"]]])
+    assert (run.result, len(fake.noted("verdict"))) == (f"Reported work.\n\n{words}", 1)
 
 
 @pytest.mark.parametrize("claim", [{}, {"done": False}])

@@ -103,7 +103,7 @@ def test_the_example_fixes_a_repository(client, model, stack, programs, bare_hom
         Say("It needs no change.", CALL),
         use("Bash", command=fix),
         use("mcp__rota__report", summary="Fixed on the branch fix.", done=True),
-        Say("Reported.", CALL),
+        Say("DONE", CALL),
         Say("It is tested already.", CALL),
     )
     reviewer = in_order(
@@ -113,12 +113,7 @@ def test_the_example_fixes_a_repository(client, model, stack, programs, bare_hom
         verdict("approve"),
         Say("Approved.", CALL),
     )
-
-    def script(call):
-        reply = (builder if call.api == "anthropic" else reviewer)(call)
-        return reply(call) if callable(reply) else reply
-
-    model.script = confirming(script)
+    model.script = confirming(lambda call: (builder if call.api == "anthropic" else reviewer)(call))
 
     rota = Rota(tmp_path, stack.env)
     ran = rota("run", "team.yaml", "add() is wrong", "--dir", str(repository), seconds=150)
@@ -165,7 +160,7 @@ def test_codex_and_gemini_work_report_and_resume(client, stack, vendor, bare_hom
     vendor.replies = [
         ("shell", "echo made > file"),
         ("report", {"summary": "Made.", "done": True}),
-        "I sent it.",
+        "Yes, done.",
         "It is there.",
         "DONE",
     ]
@@ -182,7 +177,7 @@ def test_codex_and_gemini_work_report_and_resume(client, stack, vendor, bare_hom
     assert "It is there." in second.detail
     assert [tokens for _, tokens, _ in charges(stack, run)] == [330, 110, 110]
     last = vendor.requests[-1]
-    assert last.count("You are coder") == last.count("I sent it.") == 1
+    assert last.count("You are coder") == last.count("Yes, done.") == 1
     assert "The user likes tabs." in last
     assert {
         path: path.read_bytes() for path in bare_home.glob(".*/**/*") if path.is_file()

@@ -1,6 +1,7 @@
 """Of several deliveries, or several grants of rights, only the last one counts."""
 
 import json
+import re
 
 import pytest
 
@@ -19,14 +20,22 @@ def delivering(command, *paths):
 
 
 def test_a_delivery_that_fails_its_check_is_not_handed_in(client, model, folder):
+    model.script = by_member(a=delivering("echo bad > r.txt", "r.txt"))
+    plan = [{"key": "x", "owner": "a", "brief": "x", "verify": "grep good r.txt"}]
+    run = client.wait(client.start(apply(client, "lead", member("a", folder), tasks=plan), "Go").id)
+
+    assert run.status == "failed" and client.artifacts(run.id) == []
+    assert standing(client, run) == [] and client.decisions(run.id) == []
+
+
+def test_a_file_that_is_mended_after_its_check_needs_no_new_report(client, model, folder):
     model.script = in_order(
         delivering("echo bad > r.txt", "r.txt"), UseTools(sh("echo good > r.txt")), Say("Fixed")
     )
     plan = [{"key": "x", "owner": "lead", "brief": "x", "verify": "grep good r.txt"}]
     run = finish(client, apply(client, member(folder=folder), tasks=plan))
 
-    assert client.request("GET", f"/api/runs/{run.id}/artifacts") == []
-    assert standing(client, run) == [] and client.decisions(run.id) == []
+    assert (delivered(client, run), len(client.artifacts(run.id))) == ([b"good\n"], 1)
 
 
 def delivered(client, run):
@@ -45,16 +54,84 @@ def test_a_file_is_delivered_as_its_member_left_it(client, model, folder, in_fol
     assert (delivered(client, run), len(model.calls)) == ([b"good\n"], 1)
 
 
-@pytest.mark.parametrize(("terms", "text"), [({}, b"1\n"), ({"verify": "true"}, b"2\n")])
-def test_a_delivered_file_that_is_gone_cannot_pass_a_check(client, model, folder, terms, text):
+@pytest.mark.parametrize("terms", [{}, {"verify": "true"}])
+@pytest.mark.parametrize(
+    ("then", "files"), [(delivering("echo 2 > r.txt", "r.txt"), [b"2\n"]), (Say("Withdrawn"), [])]
+)
+def test_a_member_is_told_that_a_delivered_file_is_gone(client, model, folder, terms, then, files):
     model.script = in_order(
-        UseTools(*delivering("echo 1 > r.txt", "r.txt").calls, sh("rm r.txt")),
-        delivering("echo 2 > r.txt", "r.txt"),
+        UseTools(*delivering("echo 1 > r.txt", "r.txt").calls, sh("rm r.txt")), then
     )
     plan = [{"key": "x", "owner": "lead", "brief": "x", **terms}]
     run = finish(client, apply(client, member(folder=folder), tasks=plan))
 
-    assert delivered(client, run) == [text]
+    assert "r.txt: gone" in model.calls[1].last and delivered(client, run) == files
+
+
+@pytest.mark.parametrize("in_folder", [True, False])
+def test_a_file_that_is_removed_on_request_is_withdrawn(client, model, folder, in_folder):
+    model.script = in_order(
+        delivering("echo secret > r.txt; echo kept > s.txt", "r.txt", "s.txt"),
+        UseTools(sh("rm r.txt")),
+        Say("Removed"),
+    )
+    plan = [{"key": "x", "owner": "lead", "brief": "x", "review": "user"}]
+    team = apply(client, member(folder=folder if in_folder else None), tasks=plan)
+    run = client.wait(client.start(team, "Go").id)
+    client.answer(client.decisions()[0].id, "rework", text="Remove r.txt")
+    client.wait(run.id)
+
+    assert delivered(client, run) == [b"kept\n"] and "r.txt" not in standing(client, run)
+    (listed,) = client.request("GET", f"/api/teams/{team}/artifacts")
+    assert [each["name"] for each in listed["artifacts"]] == ["s.txt"]
+
+
+@pytest.mark.parametrize(
+    ("second", "files"), [(Say("Mine"), []), (delivering("echo b > r.txt", "r.txt"), [b"b\n"])]
+)
+def test_a_new_owner_replaces_what_the_last_one_delivered(client, model, folder, second, files):
+    model.script = by_member(a=delivering("echo a > r.txt", "r.txt"), b=second)
+    plan = [{"key": "x", "owner": "a", "brief": "x", "review": "user"}]
+    team = apply(client, "lead", member("a", folder), member("b", folder), tasks=plan)
+    run = client.wait(client.start(team, "Go").id)
+    client.board.set(client.tasks(run.id)[0].id, owner="b", status="pending")
+    client.wait(run.id)
+
+    assert delivered(client, run) == files and standing(client, run) == ["r.txt"] * len(files)
+
+
+def test_a_leads_own_files_are_delivered_anew_after_rework(client, model, folder):
+    model.script = in_order(
+        delivering("echo 1 > r.txt", "r.txt"), UseTools(sh("echo 2 > r.txt")), Say("Fixed")
+    )
+    first = finish(client, apply(client, member(folder=folder)))
+    client.answer(client.decisions()[0].id, "rework", text="Again")
+    second = client.wait(client.runs()[0].id)
+
+    assert (delivered(client, first), delivered(client, second)) == ([b"1\n"], [b"2\n"])
+    assert [decision.kind for decision in client.decisions(second.id)] == ["delivery"]
+
+
+def test_a_file_that_a_lead_passed_on_is_not_delivered_again(client, model, folder):
+    def pass_on(call):
+        (path,) = set(re.findall(r"shared:delivered/\d+/r.txt", call.text))
+        return calls("report", summary="Here", artifacts=[path])
+
+    model.script = by_member(
+        lead=in_order(delegate("a"), pass_on, delegate("a"), Say("Redone")),
+        a=in_order(delivering("echo 1 > r.txt", "r.txt"), delivering("echo 2 > r.txt", "r.txt")),
+    )
+    finish(client, apply(client, member(), member("a", folder)))
+    client.answer(client.decisions()[0].id, "rework", text="Again")
+
+    assert delivered(client, client.wait(client.runs()[0].id)) == [b"2\n"]
+
+
+def test_work_that_is_not_done_cannot_be_reported(client, model):
+    model.script = in_order(calls("report", summary="Could not", done=False), Say("Did it"))
+    run = finish(client, apply(client, "lead", tasks=[{"key": "x", "owner": "lead", "brief": "x"}]))
+
+    assert "report what has `blocked` it" in model.calls[1].last and run.result == "Did it"
 
 
 def test_rework_with_no_new_report_delivers_the_files_anew(client, model, folder):

@@ -64,14 +64,14 @@ def test_a_gate_says_first_what_is_held_and_compiled_python_holds_nothing(client
 
     team.run("litters", f"{commit('l.txt')} && touch litter")
     team.put(stage="verify", gate={"name": "ship", "state": "pending"})
-    assert first_line() == "Nothing is merged. Held back: 1 commit(s) of litters."
+    assert first_line().startswith("Nothing is merged. Held back: 1 commit(s) of litters. To take")
 
     client.answer(client.decisions()[0].id, "redirect", text="Get it merged.")
     team.put(stage="execute", owner="tests")
     compiled = "mkdir __pycache__ && touch __pycache__/a.cpython-311.pyc"
     assert team.run("tests", f"{commit('t.txt')} && {compiled}")["merged"]
     team.put(stage="verify", gate={"name": "ship", "state": "pending"})
-    assert first_line() == "Not merged: 1 commit(s) of litters."
+    assert first_line().startswith("Not merged: 1 commit(s) of litters. To take")
 
 
 def test_what_a_seat_without_a_shell_writes_is_committed_for_it(client, model, site):

@@ -1,5 +1,8 @@
 """A remote gets only what a person approved, and the team is told of whatever else is finished."""
 
+import json
+import shlex
+
 import pytest
 
 from rota.testing import Fail, Say, UseTools, eventually
@@ -91,6 +94,12 @@ def goal_with_a_commit(team, client, model, *first, command=None, **order):
     return client.wait(client.start(team.name, "Fix it", **order).id)
 
 
+def follow(client, advice):
+    """Sends the `rota team put` that ends it."""
+    team, patch = shlex.split(advice.rpartition("rota team put")[2])
+    client.request("POST", "/api/team/put", {"team": team, "patch": json.loads(patch)})
+
+
 def test_a_run_fails_if_a_checkouts_trunk_moves_after_its_last_gate(client, model, site):
     team = Team(client, model, seat("ann"), stages=["build", "ship"], gates=["ship"], drive=True)
     gate = step("gate", stage="ship", text="Nothing to see.")
@@ -99,9 +108,13 @@ def test_a_run_fails_if_a_checkouts_trunk_moves_after_its_last_gate(client, mode
 
     run = client.wait(run.id)
     assert run.status == "failed" and "has no approval. Before you take it, open the" in run.error
+    follow(client, run.error)
+    assert "ann.txt" in client.decisions()[0].detail
 
 
-@pytest.mark.parametrize(("more", "told"), [("", "was not pushed"), ("; touch stray", "Held back")])
+@pytest.mark.parametrize(
+    ("more", "told"), [("", "was not pushed"), ("; touch stray", "then: rota team merge")]
+)
 def test_a_runs_result_says_what_has_not_arrived(client, model, bare, more, told):
     team = Team(client, model, seat("ann"), repo=str(bare), drive=True)
     run = goal_with_a_commit(team, client, model, command=commit("ann.txt") + more)

@@ -39,9 +39,9 @@ def first_then(first, then=None):
 
 
 def in_order(*replies):
-    """The last one is repeated."""
+    """The last one is repeated. Any may be a function of the call."""
     queue = itertools.chain(replies, itertools.repeat(replies[-1]))
-    return lambda call: next(queue)
+    return lambda call: reply(call) if callable(reply := next(queue)) else reply
 
 
 def stored_events(client, run_id):

@@ -17,11 +17,6 @@ def finding(call):
     return f"{CLAIM.search(call.last)[0]} ({LINK.search(call.last)[0]})"
 
 
-def steps(*makers):
-    following = in_order(*makers)
-    return lambda call: following(call)(call)
-
-
 def test_the_research_example_delivers_a_brief_from_what_it_read(
     stack, model, site, service, tmp_path
 ):
@@ -36,18 +31,18 @@ def test_the_research_example_delivers_a_brief_from_what_it_read(
         return UseTools(("files", {"action": "write", "path": "brief.md", "content": content}))
 
     model.script = by_member(
-        editor=steps(
+        editor=in_order(
             lambda call: delegate("researcher", brief="What do studies find?"),
             lambda call: delegate("checker", brief=finding(call)),
             write,
             lambda call: UseTools(("report", {"summary": "Yes.", "artifacts": ["brief.md"]})),
         ),
-        researcher=steps(
+        researcher=in_order(
             lambda call: UseTools(search("heat pump study")),
             open_link,
             lambda call: Say(finding(call)),
         ),
-        checker=steps(open_link, lambda call: Say(f"Confirmed: {finding(call)}")),
+        checker=in_order(open_link, lambda call: Say(f"Confirmed: {finding(call)}")),
     )
 
     done = Rota(tmp_path, stack.env)("run", str(EXAMPLE), QUESTION, "--out", "out")

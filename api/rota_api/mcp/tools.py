@@ -192,7 +192,7 @@ def _details(tx: Tx, actor: Actor, run: Run) -> Json:
         ],
         "artifacts": [
             {"artifact_id": each.id, "name": name_of(each), "size": content_of(each).size}
-            for each in files.standing_artifacts(tx, run_id=run.id)
+            for each in files.standing_artifacts(tx, run.id)
         ],
     }
 

@@ -49,13 +49,13 @@ def list_artifacts(tx: Tx, actor: Actor, id: str) -> list[ArtifactView]:
             kind=artifact.kind,
             task_id=artifact.task_id,
             agent_id=artifact.agent_id,
-            replaced=replaced,
+            replaced=queries.is_replaced(artifact),
             size=(content := artifacts.content_of(artifact)).size,
             sha256=content.sha256,
             media_type=content.media_type,
             created_at=milliseconds(artifact.created_at),
         )
-        for artifact, replaced in queries.run_artifacts(tx, actor, id)
+        for artifact in queries.run_artifacts(tx, actor, id)
     ]
 
 

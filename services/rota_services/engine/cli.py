@@ -164,10 +164,8 @@ def record(tx: Tx, turn: Turn, outcome: Outcome) -> None:
     elif result.finish is Finish.REFUSED:
         ending.fail(tx, turn, f"{turn.member} refused: {result.text.strip()[:300]}", final=True)
     elif turn.yields:
-        report = turn.report if not held and confirming.is_due(tx, session, run) else None
-        if report and confirming.doubts_report(tx, turn, first_step, result.text):
-            turn.report, turn.yields = None, False
-            confirming.ask(tx, session, run, report)
+        if turn.report and not held and confirming.is_due(tx, session, run):
+            confirming.question_report(tx, turn, turn.report, first_step, result.text)
     elif result.finish is Finish.CUT_OFF and turn.cuts < _MOST_ALLOWANCES:
         turn.cuts += 1
         if held:

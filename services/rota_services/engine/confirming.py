@@ -6,17 +6,13 @@ from rota_services.chat import talk
 from rota_services.db.schema.journal import Session, Step, Turn
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
-from rota_services.engine import ending, inbox, journal, prompts, transcript
+from rota_services.engine import ending, fitting, inbox, journal, prompts, transcript
 from rota_services.teams.roster import roster
 from rota_services.text import shortened
 
 _MARKS = r"[\s*_`\"'.!✅]*"
 _YES = re.compile(rf"{_MARKS}(yes|done|yes[\s,.—-]+done){_MARKS}", re.IGNORECASE)
 _NO = re.compile(r"\A\W*no([^\w ]|\Z)|\bnot[\W_]+done\b", re.IGNORECASE)
-# It only leads to the question, so it may well err on this side.
-_MISGIVING = re.compile(
-    r"\b(not|cannot|unable|fail\w*|wrong|incomplete|unfinished|sorry|but)\b|n\Wt\b", re.IGNORECASE
-)
 _EXCERPT = 300
 _LAST_STEPS = 5
 
@@ -40,14 +36,17 @@ def ask(tx: Tx, session: Session, run: Run, answer: str, *, last_time: bool = Fa
     inbox.read(tx, session, run, inbox.unread(tx, session, run)[-1:])
 
 
-def doubts_report(tx: Tx, turn: Turn, since: int, last_words: str) -> bool:
-    """Whether it went on working after it had reported, or may have taken its word back."""
-    session = tx.get(Session, turn.session_id)
+def question_report(tx: Tx, turn: Turn, report: str, since: int, last_words: str) -> None:
+    """Unless it stopped at its report: whatever it did or said afterwards might take that back."""
+    session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     transcript.load(tx, session, max(since, session.next_step - _LAST_STEPS))
     calls = (step for step in tx.group(Step, session.id) if step.result)
     last = max(calls, key=lambda step: step.index, default=None)
     stopped_there = last and last.tool == "report" and last.result and not last.result.is_error
-    return not stopped_there or bool(_MISGIVING.search(last_words))
+    more = "" if _YES.fullmatch(last_words) else last_words.strip()
+    if more or not stopped_there:
+        turn.report, turn.yields = None, False
+        ask(tx, session, run, _with_more(tx, turn, report, more))
 
 
 def settle(tx: Tx, turn: Turn, answer: str, reply: str, *, worked: bool) -> None:
@@ -56,7 +55,7 @@ def settle(tx: Tx, turn: Turn, answer: str, reply: str, *, worked: bool) -> None
     before, _, last = reply.strip().rpartition("\n")
     ends_in_yes = bool(_YES.fullmatch(last))
     more = (before if ends_in_yes else reply).strip() if worked else ""
-    whole = f"{answer}\n\n{more}".strip()
+    whole = _with_more(tx, turn, answer, more)
     if ends_in_yes and not before:  # Any other words might take it back.
         turn.report, turn.yields = whole, True
     elif journal.job_of(session, run).asked_twice or (_NO.search(reply) and not ends_in_yes):
@@ -65,3 +64,8 @@ def settle(tx: Tx, turn: Turn, answer: str, reply: str, *, worked: bool) -> None
         ending.fail(tx, turn, f"{error} It had said: {first}")
     else:
         ask(tx, session, run, whole, last_time=True)
+
+
+def _with_more(tx: Tx, turn: Turn, answer: str, more: str) -> str:
+    """An answer that must fit a schema has no room for prose."""
+    return answer if fitting.schemas_for(tx, turn) else f"{answer}\n\n{more}".strip()

@@ -41,8 +41,7 @@ def complete(tx: Tx, turn: Turn, answer: str | None = None) -> None:
     if answered:
         reviews.pass_on_undecided(tx, session, run)
     if answer is not None and answered and not job.awaiting:
-        if job.delivery:
-            handing_in.hand_in(tx, turn, job.delivery)
+        handing_in.hand_in(tx, turn, job.delivery)
         _leave_job(tx, session, run)
         if session.task_id:
             attempts.succeed(tx, tx.get(Task, session.task_id), answer)

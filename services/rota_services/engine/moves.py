@@ -55,7 +55,7 @@ class Verify(Struct, frozen=True):
 
     key: str
     command: str | None
-    paths: tuple[str, ...]
+    sources: dict[str, str]
     files: dict[str, Stored]
 
 
@@ -159,6 +159,8 @@ class Finding(Struct, frozen=True):
     ok: bool
     text: str = ""  # Why not, or the command's output.
     files: dict[str, Stored] = {}
+    sources: dict[str, str] = {}  # Of those files that are the member's own.
+    gone: tuple[str, ...] = ()  # Delivered files that are no longer there.
     branch: Branch | None = None
     hopeless: bool = False  # No other delivery would do better.
 

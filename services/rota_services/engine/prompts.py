@@ -31,6 +31,7 @@ IS_IT_DONE = (
     "Did you do all that you were asked? If so, reply with the one word DONE and nothing else: "
     "you have already given your result. If not, reply NOT DONE, and say what stopped you."
 )
+REPORTED = "Reported. End now, with the one word DONE."
 UNCLEAR = "That was unclear, and any further words beside DONE will count as a no. "
 PLAN_RUNNING = (
     "Your team works through a fixed plan first. From its results, write the final answer. "
@@ -217,7 +218,7 @@ def check_due(author: str, check_id: str, instruction: str) -> str:
 
 def check_failed(command: str, output: str) -> str:
     shown = material("result", output, task=command)
-    advice = "Nothing was handed in. Fix the cause, then deliver again."
+    advice = "Nothing was handed in. Fix the cause, then give your whole result again."
     return f"Your delivery failed its check:\n{shown}\n\n{advice}"
 
 

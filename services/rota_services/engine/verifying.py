@@ -13,6 +13,7 @@ from rota_services.tasks import handing_in
 from rota_services.text import storable
 
 MOST_CHECKS = 3
+_FILES_CHECK = "delivered files exist"
 
 
 def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
@@ -22,43 +23,48 @@ def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     task, job = tx.get(Task, turn.task_id) if turn.task_id else None, journal.job_of(session, run)
     command = task.terms.verify if task else None
-    delivery = _maybe_stale(tx, session, task, job.delivery) if claim.equipment else None
+    delivery = job.delivery or (task and handing_in.carried_over(tx, run, task, turn.agent_id))
+    if not (delivery and claim.equipment and _may_have_changed(delivery, session)):
+        delivery = None
     if job.awaiting or not (command or delivery):
         return None
-    paths, files = (delivery.paths, delivery.files) if delivery else ((), {})
-    errand = Verify(f"verify {session.next_step}", command, paths, files)
+    sources, files = (delivery.sources, delivery.files) if delivery else ({}, {})
+    errand = Verify(f"verify {session.next_step}", command, sources, files)
     if (finding := claim.found(errand.key)) is None:
         return errand
-    if delivery and finding.files:
-        journal.update_job(session, run, delivery=replace(delivery, files=files | finding.files))
-    if task and command:
-        _judge(tx, turn, task, command, finding)
+    if delivery:
+        journal.update_job(session, run, delivery=_taken_again(delivery, finding))
+    if command or not finding.ok:
+        _judge(tx, turn, task, command or _FILES_CHECK, finding)
     return None
 
 
-def _maybe_stale(
-    tx: Tx, session: Session, task: Task | None, reported: Delivery | None
-) -> Delivery | None:
-    """The delivery, if its member has taken a step since its files were copied."""
-    delivery = reported or (handing_in.earlier(tx, task, session.agent_id) if task else None)
-    return delivery if delivery and delivery.paths and session.next_step > delivery.step else None
+def _may_have_changed(delivery: Delivery, session: Session) -> bool:
+    return bool(delivery.sources) and session.next_step > delivery.step
 
 
-def _judge(tx: Tx, turn: Turn, task: Task, command: str, finding: Finding) -> None:
+def _taken_again(delivery: Delivery, finding: Finding) -> Delivery:
+    files, sources = delivery.files | finding.files, dict(delivery.sources)
+    for title in finding.gone:
+        del files[title], sources[title]
+    return replace(delivery, files=files, sources=sources)
+
+
+def _judge(tx: Tx, turn: Turn, task: Task | None, command: str, finding: Finding) -> None:
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     output, passed = storable(finding.text), finding.ok
     result = ToolResult(finding.key, output, is_error=not passed)
     journal.append(tx, turn, StepKind.VERIFY, tool=command, result=result)
     if passed:
         return
-    task.failed_checks += 1
     turn.report, turn.yields = None, False
-    journal.update_job(session, run, delivery=None)
+    if task:
+        task.failed_checks += 1
     if finding.hopeless:
         ending.fail(tx, turn, output, final=True)
-    elif task.failed_checks < MOST_CHECKS:
-        inbox.deliver(tx, session, run, prompts.check_failed(command, output), wakes=False)
-    else:
+    elif task and task.failed_checks >= MOST_CHECKS:
         last = output.strip()[-300:]
         error = f"`{command}` still fails after {MOST_CHECKS} deliveries: {last}"
         ending.fail(tx, turn, " ".join(error.split()), final=True)
+    else:
+        inbox.deliver(tx, session, run, prompts.check_failed(command, output), wakes=False)

@@ -40,27 +40,29 @@ def origin_of(file: ThreadFile) -> Origin:
     return Origin.TOOL_OUTPUT if file.path.startswith(thread_files.TOOL_OUTPUT) else Origin.MEMBER
 
 
-def run_artifacts(tx: Tx, actor: Actor, run_id: str) -> list[tuple[Artifact, bool]]:
-    """Oldest first, each with whether a later delivery of the same work has replaced it."""
-    return _with_replaced(tx.find(Artifact, run_id=get_run(tx, actor, run_id).id))
+def run_artifacts(tx: Tx, actor: Actor, run_id: str) -> list[Artifact]:
+    """Oldest first, those that were replaced included."""
+    return _oldest_first(tx.find(Artifact, run_id=get_run(tx, actor, run_id).id))
 
 
 def up_for_decision(tx: Tx, decision: Decision) -> list[Artifact]:
     """What a review or a delivery is of, for someone who has been shown to see the decision."""
     of_task = {} if decision.about == decision.run_id else {"task_id": decision.about}
-    return standing_artifacts(tx, run_id=decision.run_id, **of_task)
+    return standing_artifacts(tx, decision.run_id, **of_task)
 
 
-def standing_artifacts(tx: Tx, **equal: str) -> list[Artifact]:
-    """Those that no later delivery has replaced, oldest first."""
-    found = _with_replaced(tx.find(Artifact, **equal))
-    return [artifact for artifact, replaced in found if not replaced]
+def standing_artifacts(tx: Tx, run_id: str, **equal: str) -> list[Artifact]:
+    found = tx.find(Artifact, run_id=run_id, **equal)
+    return _oldest_first([artifact for artifact in found if not is_replaced(artifact)])
 
 
-def _with_replaced(found: list[Artifact]) -> list[tuple[Artifact, bool]]:
-    found.sort(key=lambda artifact: (artifact.created_at, artifact.title))
-    latest = {(each.task_id, each.agent_id): each.created_at for each in found}
-    return [(each, each.created_at < latest[each.task_id, each.agent_id]) for each in found]
+def is_replaced(artifact: Artifact) -> bool:
+    """A later run leaves an ended one's delivery as it was."""
+    return artifact.replaced_in == artifact.run_id
+
+
+def _oldest_first(found: list[Artifact]) -> list[Artifact]:
+    return sorted(found, key=lambda artifact: (artifact.created_at, artifact.title))
 
 
 def get_artifact(tx: Tx, actor: Actor, run_id: str, artifact_id: str) -> Artifact:

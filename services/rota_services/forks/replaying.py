@@ -161,7 +161,7 @@ class _Replayer:
         self._take(notes, StepKind.CLI, model=model, reply=Reply(result))
         if old and old.journal and not forked:
             handed = self._tape.delivered(last_attempt=True)
-            delivery = handing_in.delivery_of(old, handed, old.journal)
+            delivery = handing_in.delivery_of(old.serial, handed, old.journal)
             files = {title: self._tape.copy(each) for title, each in delivery.files.items()}
             copied = msgspec.structs.replace(delivery, files=files)
             journal.update_job(self._session, self._run, delivery=copied)
@@ -213,7 +213,8 @@ class _Replayer:
             return False
         handed = self._tape.delivered() if call.name == "report" else []
         files = {each.title: self._tape.copy(each.content) for each in handed if each.content}
-        finding = Finding(call.id, ok=True, files=files) if files else None
+        sources = {each.title: each.source for each in handed if each.source}
+        finding = Finding(call.id, ok=True, files=files, sources=sources) if files else None
         claim = msgspec.structs.replace(self._claim, finding=finding)
         if team_calls.make(self._tx, self._turn, claim) or call in self._turn.open_calls:
             return False
@@ -225,8 +226,9 @@ class _Replayer:
         tx, turn = self._tx, self._turn
         fitting.check(tx, turn)
         passed = self._tape.is_of_cli  # Its task was taken whole.
-        if not passed and (errand := verifying.check(tx, turn, self._claim)) and errand.command:
-            checks = [step for step in self._tape.between_replies() if step.kind is StepKind.VERIFY]
+        errand = None if passed else verifying.check(tx, turn, self._claim)
+        checks = [step for step in self._tape.between_replies() if step.kind is StepKind.VERIFY]
+        if errand and (errand.command or checks):
             if not (checks and checks[0].result and checks[0].index != self._tape.forks_at):
                 self._part()
                 return

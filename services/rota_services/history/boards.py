@@ -26,11 +26,12 @@ _TASKS = _newest(Task, "serial")
 _FINDINGS = _newest(Message, "serial", "kind = 'finding'")
 _PUBLISHED = Statement(f"""
     SELECT CAST(id AS text), agent_id, ref, title, CAST(content ->> 'size' AS bigint), created_at
-    FROM artifacts WHERE thread_id = :thread_id ORDER BY created_at DESC LIMIT {MOST}
+    FROM artifacts WHERE thread_id = :thread_id AND replaced_in IS NULL
+    ORDER BY created_at DESC LIMIT {MOST}
 """)
 _RESULT_REFS = Statement("""
     SELECT CAST(task_id AS text), ref FROM artifacts
-    WHERE task_id = ANY(CAST(:ids AS uuid[])) ORDER BY created_at, ref DESC
+    WHERE task_id = ANY(CAST(:ids AS uuid[])) AND replaced_in IS NULL ORDER BY ref DESC
 """)
 
 

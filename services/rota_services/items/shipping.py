@@ -1,14 +1,11 @@
 """Pushing a shipped item to its remote: the very commit that a person approved, and no other."""
 
-import json
-import shlex
-
 from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.items import GateState, Item, Repository
 from rota_services.db.schema.work import PostKind, Run, RunKind, RunStatus
 from rota_services.db.tx import Tx
 from rota_services.engine.moves import Finding, Ship
-from rota_services.items import casting, chores, posts, stages, state
+from rota_services.items import casting, chores, posts, stages, state, wording
 from rota_services.runs import holds
 from rota_services.teams.roster import Roster, roster
 from rota_services.teams.stage_spec import Staging
@@ -57,8 +54,8 @@ def conclude(tx: Tx, item: Item, errand: Ship, found: Finding, run: Run) -> None
     kind, text = PostKind.NOTE, f"Pushed {errand.commit[:12]} as {item.branches}/trunk."
     if not found.ok:
         item.shipped = None
-        patch = {"id": item.key} | ({} if stages.final_gates(team.charter) else {"status": "done"})
-        again = shlex.join(("rota", "team", "put", team.name, json.dumps(patch)))
+        patch = {} if stages.final_gates(team.charter) else {"status": "done"}
+        again = wording.put(team, item, **patch)
         kind, text = PostKind.BLOCKER, f"The push failed. {found.text} To try it again: {again}"
         if run.kind is not RunKind.CHORE:
             holds.doom(run, RunStatus.FAILED, text)

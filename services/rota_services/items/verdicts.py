@@ -15,15 +15,18 @@ def judge(tx: Tx, run: Run, item: Item) -> None:
     goes_on = item.run_id != run.id or state.live_dispatches(tx, item)
     if run.outcome is not RunStatus.COMPLETED or goes_on:
         return
-    status, is_gated = views.status_of(task), bool(stages.final_gates(team.charter))
-    was_let_in = is_gated and task.stage == team.charter.all_stages[-1]
+    status, final = views.status_of(task), stages.final_gates(team.charter)
+    was_let_in = final and task.stage == team.charter.all_stages[-1]
     unapproved = shipping.unapproved(tx, team, item)
+    held = wording.left_out(team, item, tx.find(Dispatch, team_id=team.id, item=item.key))
     if not (task.ended_at or (was_let_in and status is views.Status.WORKING)):
         where = f"it is in the stage {task.stage}, and is {status}"
         error = f"The lead has left {item.key} unfinished: {where}. {wording.to_go_on(team, item)}"
-        holds.doom(run, RunStatus.FAILED, error)
-    elif unapproved and is_gated:
-        holds.doom(run, RunStatus.FAILED, f"{unapproved} {wording.whereabouts(item)}")
+        holds.doom(run, RunStatus.FAILED, "\n".join(filter(None, (error, held))))
+    elif unapproved and final:
+        again = wording.put(team, item, status="gate", gate={"name": final[-1], "state": "pending"})
+        holds.doom(
+            run, RunStatus.FAILED, f"{unapproved} {wording.whereabouts(item)} For that: {again}"
+        )
     elif run.output_schema is None:
-        held = wording.left_out(item, tx.find(Dispatch, team_id=team.id, item=item.key))
         run.result = "\n\n".join(filter(None, (run.result, held, unapproved))) or run.result

@@ -49,8 +49,16 @@ def ended(item: Item, task: Task) -> str:
     return f"{item.key} has already ended: it is {task.status}."
 
 
+def command(verb: str, team: Roster, *arguments: str) -> str:
+    return shlex.join(("rota", "team", verb, team.name, *arguments))
+
+
+def put(team: Roster, item: Item, **patch: object) -> str:
+    return command("put", team, json.dumps({"id": item.key, **patch}))
+
+
 def to_go_on(team: Roster, item: Item) -> str:
-    return f"To go on: {shlex.join(('rota', 'team', 'drive', team.name, item.key))}"
+    return f"To go on: {command('drive', team, item.key)}"
 
 
 def seat_ended(run: Dispatch, task: Task) -> str:
@@ -68,17 +76,21 @@ def whereabouts(item: Item) -> str:
     return f"Its branch is {item.branches}/trunk." if item.changes else ""
 
 
-def left_out(item: Item, dispatches: list[Dispatch]) -> str:
+def left_out(team: Roster, item: Item, dispatches: list[Dispatch]) -> str:
     """The members whose last run left work that is not on the trunk."""
     ended = (run for run in dispatches if run.ended_at and run.status is not DispatchStatus.REFUSED)
     last = {run.member: run for run in sorted(ended, key=lambda run: run.started_at)}
-    held = [
-        f"{run.commits} commit(s) of {run.member}" if run.commits else f"{run.member}'s worktree"
-        for run in last.values()
-        if not run.merged and (run.commits or run.worktree)
-    ]
+    held = [run for run in last.values() if not run.merged and (run.commits or run.worktree)]
+    if not held:
+        return ""
     opening = "Not merged" if item.changes else "Nothing is merged. Held back"
-    return f"{opening}: {', '.join(held)}." if held else ""
+    what = ", ".join(
+        f"{run.commits} commit(s) of {run.member}" if run.commits else f"{run.member}'s worktree"
+        for run in held
+    )
+    first = f", commit or drop what is in {held[0].worktree}, then" if held[0].worktree else ""
+    merge = command("merge", team, item.key, held[0].member)
+    return f"{opening}: {what}. To take {held[0].member}'s work{first}: {merge}"
 
 
 def for_lead(item: Item, task: Task, status: str, news: str) -> str:

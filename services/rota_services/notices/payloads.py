@@ -20,7 +20,7 @@ _MOST_ARTIFACTS = 10
 
 
 def of_run(tx: Tx, run: Run) -> dict[str, Any]:
-    artifacts, failed = standing_artifacts(tx, run_id=run.id), failed_tasks(tx, run.id)
+    artifacts, failed = standing_artifacts(tx, run.id), failed_tasks(tx, run.id)
     return {
         "runId": run.id,
         "status": run.status,

@@ -14,7 +14,7 @@ from rota_services.db.schema.files import Attachment
 from rota_services.db.schema.journal import Purpose, Session
 from rota_services.db.schema.work import Run, RunKind, Thread, ThreadKind
 from rota_services.db.tx import Tx
-from rota_services.engine import inbox, prompts
+from rota_services.engine import inbox, journal, prompts
 from rota_services.engine.folders import can_make_files
 from rota_services.errors import Conflict, Invalid
 from rota_services.files import contents, kinds, thread_files
@@ -29,7 +29,7 @@ from rota_services.runs.opening import open_like, open_run
 from rota_services.runs.queries import earlier_in_series
 from rota_services.runs.stopping import open_runs_of
 from rota_services.settings import settings
-from rota_services.tasks import board
+from rota_services.tasks import board, handing_in
 from rota_services.teams.applying import apply_team, team_or_template
 from rota_services.teams.finding import lock_team
 from rota_services.teams.roster import Roster, roster
@@ -160,6 +160,8 @@ def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
     if item := finding.item_of_goal(tx, earlier):
         driving.take_up_again(tx, team, run, item)
     lead = inbox.thread_session(tx, run, team.lead.agent_id)
+    if delivery := handing_in.carried_over(tx, earlier, None, lead.agent_id):
+        journal.update_job(lead, run, delivery=delivery)
     inbox.deliver(tx, lead, run, prompts.rework("a person", note), opens_job=True)
     return run
 

@@ -294,11 +294,17 @@ def _take_on(tx: Tx, tasks: list[Task], by: Delegation) -> None:
         if (task.key or task.depth) and can_start and not task.holding:
             task.concludes_run &= task.run_id == run.id
             join(tx, task, by)
-    if any(task.key and task.holding and holds.reprieve(run, task.id) for task in tasks):
+    mended = (task for task in tasks if task.key and (task.holding or not _spoils_plan(task)))
+    if any(holds.reprieve(run, task.id) for task in mended):
         # Only the first cause was kept, and the plan may have others.
         for task in sorted(tx.find(Task, run_id=run.id), key=lambda task: task.serial):
-            if task.key and (task.status in (*BROKEN, TaskStatus.SKIPPED) or task.stranded):
+            if task.key and _spoils_plan(task):
                 _doom(run, task)
+
+
+def _spoils_plan(task: Task) -> bool:
+    """A member's skip keeps the task's error. Only a person's excuses it."""
+    return bool(task.error) if task.status in MET else task.status in BROKEN or task.stranded
 
 
 def _unstrand(tx: Tx, affected: list[Task]) -> list[Task]:

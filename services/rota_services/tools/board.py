@@ -116,7 +116,7 @@ def _steer(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> None:
         ending.cancel_task(tx, task, f"{turn.member} cancelled it.")
     elif action == "skip":
         by = delegate.delegation_for(tx, turn) if task.has_dependants else None
-        control.set_status(tx, task, TaskStatus.SKIPPED, by=by)
+        control.set_status(tx, task, TaskStatus.SKIPPED, task.error, by)
     else:
         _start(tx, turn, task, arguments)
 

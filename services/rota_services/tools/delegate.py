@@ -73,8 +73,8 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         return hiring.retire(tx, turn, arguments.retire, errands)
     if arguments.task and revisits and not arguments.new:
         return _revisit(tx, turn, task_named(tx, turn, arguments.task), arguments)
-    if arguments.cancel or arguments.retire:
-        raise Invalid("Give `cancel` with only a `task`, and `retire` by itself.")
+    if revisits or arguments.retire:
+        raise Invalid("Give `message` or `cancel` with only a `task`, and `retire` by itself.")
     brief = (arguments.brief or "").strip()
     if bool(member) == bool(arguments.new) or not 0 < len(brief) <= _LONGEST_BRIEF:
         raise Invalid(f"Give a `member`, and a `brief` of 1 to {_LONGEST_BRIEF:,} characters.")

@@ -9,7 +9,7 @@ from rota_services.db.schema.journal import Delivery, Session, Turn
 from rota_services.db.schema.organisation import Profile
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
-from rota_services.engine import fitting, folders, journal
+from rota_services.engine import fitting, folders, journal, prompts
 from rota_services.engine.moves import Deliver
 from rota_services.errors import Invalid
 from rota_services.files import thread_files
@@ -61,7 +61,7 @@ class Blocker(Struct):
 
 class Arguments(Struct, forbid_unknown_fields=True):  # Or misnamed files would be lost.
     summary: Annotated[str, Meta(max_length=100_000)] | None = None
-    done: bool = False
+    done: bool | None = None
     outcome: Line | None = None  # A headline, for models that know other systems.
     artifacts: Lines | None = None
     documents: Annotated[list[Document], Meta(max_length=100)] | None = None
@@ -95,16 +95,18 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         return _report_blocker(tx, turn, task, arguments.blocked, errands)
     team = roster(tx, run.team_id)
     profile = session.profile or team.seats[turn.agent_id].profile
-    if not (profile.has_model or arguments.done):
-        raise Invalid("Report only work that is `done`. If it is not, end by saying why.")
+    if arguments.done is False or not (profile.has_model or arguments.done):
+        instead = (
+            "report what has `blocked` it" if task and profile.has_model else "end by saying why"
+        )
+        raise Invalid(f"Report only work that is `done`. If it is not, {instead}.")
     summary = "\n\n".join(filter(None, (arguments.outcome, arguments.summary))).strip()
     if not summary:
         raise Invalid("Give a `summary`.")
-    paths = tuple(arguments.artifacts or ())
-    files = _fetch(profile, paths, errands)
+    files, sources = _fetch(profile, tuple(arguments.artifacts or ()), errands)
 
-    leads = turn.agent_id == team.lead.agent_id
-    place = handing_in.place_of(task.serial if task else "lead" if leads else turn.serial)
+    own = handing_in.LEAD if turn.agent_id == team.lead.agent_id else turn.serial
+    place = handing_in.place_of(task.serial if task else own)
     documents = arguments.documents or []
     notes = ExitJournal(
         agent_id=turn.agent_id,
@@ -116,7 +118,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         written_at=tx.now,
     )
     texts = tuple((each.type or "report", each.title, each.content) for each in documents)
-    delivery = Delivery(place, texts, files, notes, paths, step=session.next_step + 1)
+    delivery = Delivery(place, texts, files, notes, sources, step=session.next_step + 1)
     journal.update_job(session, run, delivery=delivery)
     # All of it is part of the result, so that it reaches whoever depends on the task.
     parts = [summary, *(f"## {document.title}\n\n{document.content}" for document in documents)]
@@ -124,17 +126,21 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
     parts.append(_listed("Files", [f"shared:{place}/{path}" for path in files if task]))
     whole = summary if fitting.schemas_for(tx, turn) else "\n\n".join(filter(None, parts))
     turn.report, turn.yields = whole, True
-    return "Reported."
+    return "Reported." if profile.has_model else prompts.REPORTED
 
 
-def _fetch(profile: Profile, paths: tuple[str, ...], errands: Errands) -> dict[str, Stored]:
+def _fetch(
+    profile: Profile, paths: tuple[str, ...], errands: Errands
+) -> tuple[dict[str, Stored], dict[str, str]]:
+    """The files and their sources, by title."""
     if not paths:
-        return {}
+        return {}, {}
     folders.require_files(profile)
-    found = errands.outcome(Deliver(errands.key, paths)).files
-    for path in found:  # It must still fit under the longest place.
+    found = errands.outcome(Deliver(errands.key, paths))
+    for path in found.files:  # It must still fit under the longest place.
         thread_files.checked_path(f"{handing_in.place_of(2**31)}/{path}")
-    return {thread_files.checked_path(path): content for path, content in found.items()}
+    files = {thread_files.checked_path(path): content for path, content in found.files.items()}
+    return files, found.sources
 
 
 def _listed(heading: str, lines: list[str]) -> str:

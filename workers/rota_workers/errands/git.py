@@ -103,5 +103,5 @@ class Git:
 
 
 def failure(command: str, ended: Ended) -> Invalid:
-    said = " ".join((ended.errors or ended.output).split())[-300:] or "it took too long"
+    said = " ".join((ended.errors or ended.output).split()[-50:])[-1000:] or "it took too long"
     return Invalid(f"git {command} failed: {said}")

@@ -25,11 +25,12 @@ _BUILT_INS = frozenset({".", "source", "eval", "alias", "hash", "builtin", "comm
 
 
 def verify(errand: Verify, wanted: ListTools) -> Finding:
-    changed, gone = retake(errand, wanted) if errand.paths else ({}, [])
-    if not errand.command:  # A file that it has since tidied away stays as it was delivered.
-        return Finding(errand.key, ok=True, files=changed)
+    changed, gone = retake(errand, wanted) if errand.sources else ({}, ())
     if gone:
-        return Finding(errand.key, ok=False, text=f"{gone[0]}, which you delivered, is gone.")
+        text = f"{', '.join(gone)}: gone, and so left out unless you report it again."
+        return Finding(errand.key, ok=False, text=text, files=changed, gone=gone)
+    if not errand.command:
+        return Finding(errand.key, ok=True, files=changed)
     output = run_command(wanted, errand.command, SECONDS, keep_changes=False)
     text = output.text
     not_started = output.is_error and text.endswith(_NOT_STARTED)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from contextlib import suppress
+from collections.abc import Container
+from typing import NamedTuple
 
 from rota_services.engine.moves import Deliver, Finding, ListTools, Verify
 from rota_services.errors import Forbidden, Invalid, NotFound, Refusal
@@ -17,38 +18,51 @@ from rota_workers.tools.files.stored import StoredFiles
 _PASSED_ON = re.compile(rf"^{thread_files.DELIVERED}[^/]+/")
 
 
+class _Source(NamedTuple):
+    given: str
+    place: Place
+    name: str
+
+
 def deliver(errand: Deliver, wanted: ListTools) -> Finding:
     try:
-        sources = _sources(errand.paths, wanted)  # Each is checked before any is copied.
-        files = {name: _take(*source, wanted.thread_id) for name, source in sources.items()}
+        found = _by_title(errand.paths, wanted)  # Each is checked before any is copied.
+        files = {title: _take(it.place, it.name, wanted.thread_id) for title, it in found.items()}
     except Refusal as refusal:
         return Finding(errand.key, False, f"Nothing was delivered. {refusal}")
-    return Finding(errand.key, True, files=files)
+    own = {title: it.given for title, it in found.items() if not _is_passed_on(it.place, it.name)}
+    return Finding(errand.key, True, files=files, sources=own)
 
 
-def retake(errand: Verify, wanted: ListTools) -> tuple[dict[str, Stored], list[str]]:
+def retake(errand: Verify, wanted: ListTools) -> tuple[dict[str, Stored], tuple[str, ...]]:
     """The delivered files that have changed, as they are now, and the titles of any now gone."""
-    sources = _sources(errand.paths, wanted, NotFound, Invalid, Forbidden)
-    changed = {
-        name: _take(*sources[name], wanted.thread_id)
-        for name, before in errand.files.items()
-        if name in sources and _digest(*sources[name]) != before.sha256
-    }
-    return changed, [name for name in errand.files if name not in sources]
-
-
-def _sources(
-    paths: tuple[str, ...], wanted: ListTools, *ignored: type[Refusal]
-) -> dict[str, tuple[Place, str]]:
-    """By title."""
     folder, stored = folder_of(wanted), StoredFiles(wanted.thread_id)
-    sources: dict[str, tuple[Place, str]] = {}
-    for given in paths:
-        with suppress(*ignored):
+    changed, gone = {}, []
+    for title, given in errand.sources.items():
+        try:
             place, path = locate(given, folder, stored)
-            if (source := (place, place.name_of(path))) not in sources.values():
-                sources[_title(place, path, taken=sources)] = source
-    return sources
+            digest = _digest(place, path)
+        except (NotFound, Invalid, Forbidden):
+            gone.append(title)
+        else:
+            if digest != errand.files[title].sha256:
+                changed[title] = _take(place, path, wanted.thread_id)
+    return changed, tuple(gone)
+
+
+def _by_title(paths: tuple[str, ...], wanted: ListTools) -> dict[str, _Source]:
+    folder, stored = folder_of(wanted), StoredFiles(wanted.thread_id)
+    found: dict[str, _Source] = {}
+    for given in paths:
+        place, path = locate(given, folder, stored)
+        name = place.name_of(path)
+        if not any((it.place, it.name) == (place, name) for it in found.values()):
+            found[_title(place, path, taken=found)] = _Source(given, place, name)
+    return found
+
+
+def _is_passed_on(place: Place, name: str) -> bool:
+    return not isinstance(place, Folder) and bool(_PASSED_ON.match(name))
 
 
 def _take(place: Place, path: str, thread_id: str) -> Stored:
@@ -62,12 +76,12 @@ def _digest(place: Place, path: str) -> str:
         return sha256_of(file)
 
 
-def _title(place: Place, path: str, taken: dict[str, tuple[Place, str]]) -> str:
+def _title(place: Place, path: str, taken: Container[str]) -> str:
     with disk_errors(path):
         place.open(path).close()
     name = thread_files.checked_path(place.name_of(path))
     # A subordinate's delivery is passed on under its own name, if that is free.
-    names = (name,) if isinstance(place, Folder) else (_PASSED_ON.sub("", name), name)
+    names = (_PASSED_ON.sub("", name), name) if _is_passed_on(place, name) else (name,)
     if free := [each for each in names if each not in taken]:
         return free[0]
     raise Invalid(f"Two of the files are named {name}. Rename one.")

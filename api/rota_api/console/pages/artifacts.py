@@ -26,7 +26,7 @@ _SANDBOX = (
 
 
 def deliveries(tx: Tx, actor: Actor, run: Run, opened: str | None) -> dict[str, Any]:
-    standing = queries.standing_artifacts(tx, run_id=run.id)
+    standing = queries.standing_artifacts(tx, run.id)
     listed = [_Shown(each) for each in standing[-_MOST_LISTED:]]
     facts = {"artifacts": listed, "artifact_count": len(standing), "preview": None}
     if opened:

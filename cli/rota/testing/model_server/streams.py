@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 from collections.abc import Iterable, Iterator
+from uuid import uuid4
 
 from rota.testing.model_server.script import Call, Fail, Json, Say, UseTools
 from rota_services.models.calls import Usage
@@ -104,7 +105,8 @@ def anthropic(call: Call, reply: Say | UseTools, ids: list[str], usage: Usage) -
         "cache_creation_input_tokens": usage.cache_write_tokens,
         "output_tokens": 1,
     }
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": call.model}
+    unique = f"msg_{uuid4().hex}"  # Claude Code merges replies that share an id.
+    message = {"id": unique, "type": "message", "role": "assistant", "model": call.model}
     yield {"type": "message_start", "message": {**message, "content": [], "usage": counts}}
     yield {"type": "ping"}
     if reply.reasoning:

@@ -111,7 +111,6 @@ class Task(Row, kw_only=True):
     result: str | None = None
     error: str | None = None
     journal: ExitJournal | None = None
-    delivered_from: tuple[str, ...] = ()  # The paths of its last delivery.
     created_at: Fixed[datetime]
     started_at: datetime | None = None
     ended_at: datetime | None = None
@@ -182,5 +181,7 @@ class Artifact(Row, kw_only=True):
     ref: Fixed[str] = ""  # Its name in the thread, which no other piece of work can take.
     text: Fixed[str]
     content: Fixed[Stored | None] = None
+    source: Fixed[str | None] = None  # The path of a file that its member can still change.
+    replaced_in: Id | None = None  # The run in which its work was handed in anew.
     submitted: Fixed[bool] = True  # False, and not stored: it stands for an attempt's result.
     created_at: Fixed[datetime]

@@ -20,8 +20,8 @@ class Delivery(Struct, frozen=True):
     place: str  # Among the thread's files.
     documents: tuple[tuple[str, str, str], ...]  # Kind, title and text.
     files: dict[str, Stored]
-    journal: ExitJournal
-    paths: tuple[str, ...] = ()  # Where its files were taken from,
+    journal: ExitJournal | None
+    sources: dict[str, str] = {}  # Where its member's own files were taken from, by title,
     step: int = 0  # and the first step that could have changed them there.
 
 
