@@ -93,12 +93,7 @@ def test_a_run_that_completes_tells_of_the_tasks_that_stayed_failed(client, mode
 
     def told(*rounds, scout):
         clerk = in_order(Fail(400, "no ledger"))
-        replies = in_order(*rounds, Say("Nothing changed"))
-
-        def lead(call):
-            reply = replies(call)
-            return reply(call) if callable(reply) else reply
-
+        lead = in_order(*rounds, Say("Nothing changed"))
         model.script = by_member(lead=lead, scout=in_order(*scout), clerk=clerk)
         count = len(client.webhooks.notices(program.id)) + 1
         assert client.wait(client.start(team, "Look").id).status == "completed"
