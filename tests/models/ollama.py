@@ -1,4 +1,4 @@
-"""A real Ollama on loopback, with the embedded stack's small model."""
+"""A real Ollama on loopback, with the embedded stack's small model: no thinking, no images."""
 
 import subprocess
 

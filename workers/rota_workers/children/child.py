@@ -22,6 +22,7 @@ _BEAT_SECONDS = 1.0
 class Child:
     """A program in a process group of its own. The caller closes the three pipes.
 
+    The group ends with it, so only a sandbox ends a daemon that has left the group.
     One that cannot be started acts as in a shell: it says why on stderr, and its code is 127.
     `holds` are descriptors, such as a folder's lock, that stay open until the whole group is gone,
     even if the worker dies first. The program does not get them. If `merged`, its stderr goes to
