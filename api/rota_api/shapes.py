@@ -21,7 +21,7 @@ Url = Annotated[str, Meta(min_length=1, max_length=2000)]
 FullPath = Annotated[str, Meta(pattern=r"^/[^\x00]*$", max_length=2000)]
 Machine = Annotated[str, Meta(pattern=MACHINE_PATTERN, max_length=LONGEST_MACHINE)]
 Prose = Annotated[str, Meta(max_length=LONGEST_PROSE)]
-TokenRole = Literal["viewer", "member", "admin", "operator"]
+TokenRole = Literal["viewer", "runner", "member", "admin", "operator"]
 
 
 class Tolerant(Input, forbid_unknown_fields=False):

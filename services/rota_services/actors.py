@@ -22,16 +22,20 @@ from rota_services.settings import settings
 
 class Right(StrEnum):
     READ = "read this"
-    WORK = "start or stop work"
+    RUN = "start or cancel a run"
+    WORK = "steer or stop work"
     DECIDE = "answer a decision"
     MANAGE = "change teams or budgets"
     ADMINISTER = "give access or read the audit log"
     OPERATE = "operate the installation"
 
 
-_MEMBER = frozenset({Right.READ, Right.WORK, Right.DECIDE})
+_RUNNER = frozenset({Right.READ, Right.RUN})
+WORKING = _RUNNER | {Right.WORK}
+_MEMBER = WORKING | {Right.DECIDE}
 RIGHTS = {
     Role.VIEWER: frozenset({Right.READ}),
+    Role.RUNNER: _RUNNER,
     Role.MEMBER: _MEMBER,
     Role.ADMIN: _MEMBER | {Right.MANAGE, Right.ADMINISTER},
 }
@@ -142,7 +146,7 @@ def _forbidden(right: Right) -> Forbidden:
 
 
 OPERATOR = Actor(id="operator", name="operator", everywhere=frozenset(Right))
-SYSTEM = Actor(id="system", name="system", everywhere=frozenset({Right.READ, Right.WORK}))
+SYSTEM = Actor(id="system", name="system", everywhere=WORKING)
 TURN_PREFIX = "turn_"
 _TURN_SIGNATURE = "turn:"
 

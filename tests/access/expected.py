@@ -161,17 +161,16 @@ LEAST_ROLE = {
     "teams.acp_member.add": "operator",
     "POST /api/sign-in-links": "viewer",  # As itself.
     "POST /api/teams/propose-members": "member",
+    **{f"POST /api/{it}": "runner" for it in ("runs", "runs/<id>/cancel", "teams/<id>/run")},
     "POST /api/runs*": "member",
     "POST /api/turns/*": "member",
-    **dict.fromkeys(("POST /v1/chat/completions", "mcp start_run", "mcp cancel_run"), "member"),
+    **dict.fromkeys(("POST /v1/chat/completions", "mcp start_run", "mcp cancel_run"), "runner"),
     "POST /api/decisions/*": "member",
     "POST /api/apps/<app>/escalation/*": "member",
     "P* /api/tasks/*": "member",
     "P* /api/*/conversations*": "member",
     "POST /api/teams/<id>/members/<app>/*": "member",
-    **{
-        f"POST /api/teams/<id>/{it}": "member" for it in ("run", "pause", "cancel", "chat", "tasks")
-    },
+    **{f"POST /api/teams/<id>/{it}": "member" for it in ("pause", "cancel", "chat", "tasks")},
     **{f"POST /api/team/{it}": "member" for it in ("put", "post", "dispatch", "gate", "budget")},
     "POST /api/team/cancel": "member",
     **{f"POST /api/team/{it}": "member" for it in ("drive", "merge", "stop", "pause", "resume")},

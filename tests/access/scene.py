@@ -11,7 +11,8 @@ class Scene:
     def __init__(self, stack, ours, theirs, prober):
         self.ours, self.theirs, self._prober = ours, theirs, prober
         make = stack.client().access.make_token
-        self.tokens = {it: make(it, it, ours.space).token for it in ("viewer", "member", "admin")}
+        roles = ("viewer", "runner", "member", "admin")
+        self.tokens = {it: make(it, it, ours.space).token for it in roles}
         guest = make("guest", "admin", ours.space, other_roles={theirs.space: "viewer"})
         self.tokens |= {"guest": guest.token, "operator": stack.token}
         self.heard = self._furnish_and_listen(stack)

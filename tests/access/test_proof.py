@@ -20,7 +20,7 @@ from tests.access.world import World, new_name, script
 from tests.epochs.support import Channels
 from tests.support.invariants import assert_sound
 
-ROLES = ("viewer", "member", "admin", "operator")
+ROLES = ("viewer", "runner", "member", "admin", "operator")
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def listed_role(operation):
 
 def assert_roles_hold(scene, operation, request):
     """Gives the admin's answer."""
-    answers = {role: scene.ask(operation, request, role) for role in ROLES[:3]}
+    answers = {role: scene.ask(operation, request, role) for role in ROLES[:-1]}
     if answers["admin"].status >= 400:
         answers["operator"] = scene.ask(operation, request, "operator")
     least = listed_role(operation) or operation.declared_role or (operation.reads and "viewer")

@@ -231,6 +231,23 @@ def test_work_that_the_lead_sets_free_stays_in_its_run(client, model, action, st
     assert (run.error or "").startswith("The task x failed: ") == (action == "skip")
 
 
+@pytest.mark.parametrize(
+    ("task", "actions", "started"), [("y", ["skip"], 1), ("x", ["retry", "skip"], 2)]
+)
+def test_no_skip_of_the_leads_saves_its_plan_or_leaves_its_run(
+    client, model, task, actions, started
+):
+    def act(call):
+        number = re.search(rf'task="{task}" id="#(\d+)"', call.text)[1]
+        return UseTools(*(("board", {"action": action, "task": number}) for action in actions))
+
+    model.script = by_member(a=Fail(400, "no"), lead=in_order(act, Say("Over")))
+    run = client.wait(client.start(apply(client, "lead", "a", "b", goal="Go", tasks=CHAIN)).id)
+
+    assert (run.status, len(said_by(model, "b"))) == ("failed", started)
+    assert [each.id for each in client.runs()] == [run.id]
+
+
 def test_a_second_chance_for_one_task_leaves_anothers_failure_standing(client, model):
     def retry_the_first(call):
         number = min(re.findall(r'id="#(\d+)" status="failed"', call.text), key=int)

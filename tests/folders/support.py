@@ -69,3 +69,17 @@ class Stubborn:
 
     def await_running(self):
         eventually(lambda: len(self.alive()) == self._count, what="the command's processes")
+
+
+def standing(client, run):
+    listed = client.request("GET", f"/api/runs/{run.id}/files")
+    return sorted(file["path"].rpartition("/")[2] for file in listed)
+
+
+def delivering(command, *paths):
+    return UseTools(sh(command), ("report", {"summary": "Done", "artifacts": list(paths)}))
+
+
+def delivered(client, run):
+    last = (each for each in client.artifacts(run.id) if not each.replaced)
+    return [b"".join(client.download(run.id, each)) for each in last]

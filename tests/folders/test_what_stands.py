@@ -1,22 +1,12 @@
 """Of several deliveries, or several grants of rights, only the last one counts."""
 
 import json
-import re
 
 import pytest
 
 from rota.testing import Say, UseTools, delegate
-from tests.folders.support import calls, finish, member, sh
+from tests.folders.support import calls, delivered, delivering, finish, member, sh, standing
 from tests.support.teams import apply, by_member, first_then, in_order, said_by
-
-
-def standing(client, run):
-    listed = client.request("GET", f"/api/runs/{run.id}/files")
-    return sorted(file["path"].rpartition("/")[2] for file in listed)
-
-
-def delivering(command, *paths):
-    return UseTools(sh(command), ("report", {"summary": "Done", "artifacts": list(paths)}))
 
 
 def test_a_delivery_that_fails_its_check_is_not_handed_in(client, model, folder):
@@ -28,19 +18,32 @@ def test_a_delivery_that_fails_its_check_is_not_handed_in(client, model, folder)
     assert standing(client, run) == [] and client.decisions(run.id) == []
 
 
-def test_a_file_that_is_mended_after_its_check_needs_no_new_report(client, model, folder):
+ANSWERS = [Say("Fixed"), calls("report", summary="Fixed")]
+
+
+@pytest.mark.parametrize("answer", ANSWERS)
+def test_a_file_that_is_mended_after_its_check_need_not_be_named(client, model, folder, answer):
     model.script = in_order(
-        delivering("echo bad > r.txt", "r.txt"), UseTools(sh("echo good > r.txt")), Say("Fixed")
+        delivering("echo bad > r.txt", "r.txt"), UseTools(sh("echo good > r.txt")), answer
     )
     plan = [{"key": "x", "owner": "lead", "brief": "x", "verify": "grep good r.txt"}]
     run = finish(client, apply(client, member(folder=folder), tasks=plan))
 
     assert (delivered(client, run), len(client.artifacts(run.id))) == ([b"good\n"], 1)
+    assert client.tasks(run.id)[0].result.endswith("/r.txt")
 
 
-def delivered(client, run):
-    last = (each for each in client.artifacts(run.id) if not each.replaced)
-    return [b"".join(client.download(run.id, each)) for each in last]
+def test_a_file_that_is_gone_uses_up_no_check(client, model, folder):
+    model.script = in_order(
+        delivering("echo bad > r.txt; touch log", "r.txt", "log"),
+        Say("Try again"),
+        UseTools(sh("echo good > r.txt; rm log")),
+        Say("Fixed"),
+    )
+    plan = [{"key": "x", "owner": "lead", "brief": "x", "verify": "grep good r.txt"}]
+    run = finish(client, apply(client, member(folder=folder), tasks=plan))
+
+    assert delivered(client, run) == [b"good\n"]
 
 
 @pytest.mark.parametrize("in_folder", [True, False])
@@ -100,33 +103,6 @@ def test_a_new_owner_replaces_what_the_last_one_delivered(client, model, folder,
     assert delivered(client, run) == files and standing(client, run) == ["r.txt"] * len(files)
 
 
-def test_a_leads_own_files_are_delivered_anew_after_rework(client, model, folder):
-    model.script = in_order(
-        delivering("echo 1 > r.txt", "r.txt"), UseTools(sh("echo 2 > r.txt")), Say("Fixed")
-    )
-    first = finish(client, apply(client, member(folder=folder)))
-    client.answer(client.decisions()[0].id, "rework", text="Again")
-    second = client.wait(client.runs()[0].id)
-
-    assert (delivered(client, first), delivered(client, second)) == ([b"1\n"], [b"2\n"])
-    assert [decision.kind for decision in client.decisions(second.id)] == ["delivery"]
-
-
-def test_a_file_that_a_lead_passed_on_is_not_delivered_again(client, model, folder):
-    def pass_on(call):
-        (path,) = set(re.findall(r"shared:delivered/\d+/r.txt", call.text))
-        return calls("report", summary="Here", artifacts=[path])
-
-    model.script = by_member(
-        lead=in_order(delegate("a"), pass_on, delegate("a"), Say("Redone")),
-        a=in_order(delivering("echo 1 > r.txt", "r.txt"), delivering("echo 2 > r.txt", "r.txt")),
-    )
-    finish(client, apply(client, member(), member("a", folder)))
-    client.answer(client.decisions()[0].id, "rework", text="Again")
-
-    assert delivered(client, client.wait(client.runs()[0].id)) == [b"2\n"]
-
-
 def test_work_that_is_not_done_cannot_be_reported(client, model):
     model.script = in_order(calls("report", summary="Could not", done=False), Say("Did it"))
     run = finish(client, apply(client, "lead", tasks=[{"key": "x", "owner": "lead", "brief": "x"}]))
@@ -134,11 +110,12 @@ def test_work_that_is_not_done_cannot_be_reported(client, model):
     assert "report what has `blocked` it" in model.calls[1].last and run.result == "Did it"
 
 
-def test_rework_with_no_new_report_delivers_the_files_anew(client, model, folder):
+@pytest.mark.parametrize("answer", ANSWERS)
+def test_rework_that_names_no_files_delivers_them_anew(client, model, folder, answer):
     model.script = in_order(
         delivering("echo 1 > r.txt; echo same > s.txt", "r.txt", "s.txt"),
         UseTools(sh("echo 2 > r.txt")),
-        Say("Fixed"),
+        answer,
     )
     plan = [{"key": "x", "owner": "lead", "brief": "x", "review": "user"}]
     run = client.wait(client.start(apply(client, member(folder=folder), tasks=plan), "Go").id)
@@ -146,6 +123,7 @@ def test_rework_with_no_new_report_delivers_the_files_anew(client, model, folder
     client.wait(run.id)
 
     assert delivered(client, run) == [b"2\n", b"same\n"]
+    assert "`report` again" in model.calls[1].last
 
 
 def test_a_second_delivery_replaces_the_whole_of_the_first(client, model, folder):

@@ -1,6 +1,7 @@
 """What a fork takes from the old run, and what it must not."""
 
 import json
+import re
 
 import pytest
 
@@ -9,7 +10,7 @@ from rota.testing import Fail, Hold, Say, UseTools, delegate, eventually
 from tests.cli.conftest import lone_rota, rota
 from tests.coding.support import FakeCli
 from tests.files.support import read, write
-from tests.folders.support import sh
+from tests.folders.support import calls, delivered, delivering, sh
 from tests.forks.support import number_of, speakers
 from tests.support.teams import apply, by_member, first_then, in_order
 
@@ -213,3 +214,20 @@ def test_a_fork_that_misses_its_correction_fails(client, model):
         assert fork.status == "failed" and "correction was not used" in fork.error
         with pytest.raises(RotaError, match="never got to its correction"):
             client.retry(fork.id)
+
+
+@pytest.mark.parametrize(("change", "files"), [("echo 2 > r.txt", [b"2\n"]), ("rm r.txt", [])])
+def test_a_fork_has_a_file_as_it_was_after_rework(client, model, change, files):
+    def send_back(call):
+        return calls("delegate", task=re.search(r'id="#(\d+)', call.last)[1], message="Fix")
+
+    model.script = by_member(
+        lead=in_order(delegate("a"), send_back, Say("Over")),
+        a=in_order(delivering("echo 1 > r.txt", "r.txt"), UseTools(sh(change)), Say("Fixed")),
+    )
+    team = apply(client, "lead", {"name": "a", "tools": ["shell"]})
+    run = client.wait(client.start(team, "Go").id)
+    model.calls.clear()
+    fork = client.wait(client.fork(run.id, number_of(client, run, "lead", -1)).id)
+
+    assert (delivered(client, fork), speakers(model)) == (files, ["lead"])

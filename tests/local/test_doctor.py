@@ -88,10 +88,10 @@ def test_it_says_whether_members_can_search(machine):
 
 
 @pytest.mark.usefixtures("warm")
-def test_apply_run_and_doctor_name_the_members_that_cannot_search(machine):
+def test_apply_run_and_doctor_name_the_members_that_lack_something(machine):
     (machine.folder / "desk.yaml").write_text(
         "name: desk\nmembers:\n"
-        "  - {name: editor}\n"
+        "  - {name: editor, folder: .}\n"
         "  - {name: scout, tools: [web]}\n"
         "  - {name: able, tools: [web], model: 'gateway:gpt-4.1'}\n"
     )
@@ -100,7 +100,8 @@ def test_apply_run_and_doctor_name_the_members_that_cannot_search(machine):
     machine.env["ROTA_PROVIDERS"] = json.dumps({"gateway": gateway})
     warning = "scout can fetch pages but not search"
 
-    assert warning in machine.run("apply", "desk.yaml").stderr
+    applied = machine.run("apply", "desk.yaml").stderr
+    assert warning in applied and "editor cannot open a folder" in applied
     assert "search" not in machine.run("apply", "desk.yaml", ROTA_WEB__BRAVE_KEY="k").stderr
     machine.up()
     assert warning in machine.run("run", "desk", "Go").stderr

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from rota.testing import Say, delegate, eventually
+from rota.testing import Say, UseTools, delegate, eventually
 from tests.docs.manual import ROOT, blocks
 from tests.local.machine import ROTA, Machine
-from tests.support.teams import by_member, first_then
+from tests.support.teams import by_member, first_then, in_order
 
 GUIDE = ROOT / "docs/guides/second-machine.md"
 
@@ -59,14 +59,20 @@ def test_a_worker_with_only_the_printed_variables_runs_the_member_placed_on_it(m
             eventually(
                 lambda: {n.host for n in nodes() if n.status == "online"} == {"first", "lab"}
             )
-            (machine.folder / "lab-report.yaml").write_text(*blocks(GUIDE, "yaml"))
+            (data := lab.folder / "data").mkdir()
+            (data / "night.csv").write_text("kelvin\n273")
+            (team,) = blocks(GUIDE, "yaml")
+            (machine.folder / "lab-report.yaml").write_text(team.replace("/data/lab", str(data)))
+            reads = UseTools(("files", {"action": "read", "path": "night.csv"}))
             editor = first_then(delegate("analyst"), Say("All is well."))
-            model.script = by_member(editor=editor)
+            model.script = by_member(
+                editor=editor, analyst=in_order(reads, lambda call: Say(call.last))
+            )
             printed, _ = shell(machine, "rota run").communicate()
         finally:
             lab.clean_up()
 
-    assert "All is well." in printed and "from analyst" in model.calls[-1].last
+    assert "All is well." in printed and "273" in model.calls[-1].last
 
 
 @pytest.mark.usefixtures("warm")

@@ -102,7 +102,7 @@ class Access(Calls[Mode]):
         never_expires: bool = False,
         rate_limit: int | None = None,
     ) -> Token:
-        """`role` is viewer, member, admin or operator. `expires_in` is in seconds."""
+        """`role` is viewer, runner, member, admin or operator. `expires_in` is in seconds."""
         body = given(
             name=name,
             role=role,

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from rota_services import receipts
-from rota_services.actors import Actor, Right
+from rota_services.actors import WORKING, Actor, Right
 from rota_services.agents.apps import DEFAULT_TOOLS
 from rota_services.assistant import TOOL_SOURCE
 from rota_services.chat import messages
@@ -22,7 +22,7 @@ from rota_services.teams.finding import lock_team
 from rota_services.teams.proposals import ProposedRole
 from rota_services.teams.roster import Roster, coordinator_id, roster
 
-_RIGHTS = frozenset({Right.READ, Right.WORK, Right.MANAGE})
+_RIGHTS = WORKING | {Right.MANAGE}
 _COORDINATOR = "coordinator"
 
 

@@ -63,7 +63,7 @@ def advance(tx: Tx, turn: Turn, claim: Claim) -> Move:
         if move := make(tx, turn, claim):
             return move
     fitting.check(tx, turn)
-    return verifying.check(tx, turn, claim) or _finish_or_call(tx, turn, team, seat, claim)
+    return verifying.check(tx, turn, seat, claim) or _finish_or_call(tx, turn, team, seat, claim)
 
 
 def _finish_or_call(tx: Tx, turn: Turn, team: Roster, seat: Seat, claim: Claim) -> Move:

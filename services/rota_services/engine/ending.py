@@ -44,7 +44,8 @@ def complete(tx: Tx, turn: Turn, answer: str | None = None) -> None:
         handing_in.hand_in(tx, turn, job.delivery)
         _leave_job(tx, session, run)
         if session.task_id:
-            attempts.succeed(tx, tx.get(Task, session.task_id), answer)
+            task = tx.get(Task, session.task_id)
+            attempts.succeed(tx, task, handing_in.with_files(tx, turn, task, answer))
         elif session.purpose is Purpose.ADVICE:
             advice.hand_in(tx, session, run, answer)
         elif session.purpose is Purpose.NAMING:

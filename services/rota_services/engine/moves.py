@@ -159,7 +159,7 @@ class Finding(Struct, frozen=True):
     ok: bool
     text: str = ""  # Why not, or the command's output.
     files: dict[str, Stored] = {}
-    sources: dict[str, str] = {}  # Of those files that are the member's own.
+    sources: dict[str, str] = {}  # Where each was taken from.
     gone: tuple[str, ...] = ()  # Delivered files that are no longer there.
     branch: Branch | None = None
     hopeless: bool = False  # No other delivery would do better.

@@ -31,6 +31,10 @@ IS_IT_DONE = (
     "Did you do all that you were asked? If so, reply with the one word DONE and nothing else: "
     "you have already given your result. If not, reply NOT DONE, and say what stopped you."
 )
+WHAT_STANDS = (
+    " Your files are delivered as you leave them, and your documents as they were. "
+    "To change a document, or which files you deliver, `report` again."
+)
 REPORTED = "Reported. End now, with the one word DONE."
 UNCLEAR = "That was unclear, and any further words beside DONE will count as a no. "
 PLAN_RUNNING = (
@@ -179,8 +183,14 @@ def retry(error: str | None) -> str:
     )
 
 
-def rework(reviewer: str, note: str) -> str:
-    return f"Your result was sent back by {reviewer}:\n{note}\n\nGive the whole result again."
+def rework(reviewer: str, note: str, reported: ExitJournal | None = None) -> str:
+    stands = WHAT_STANDS if reported and reported.artifacts else ""
+    again = f"Give the whole result again.{stands}"
+    return f"Your result was sent back by {reviewer}:\n{note}\n\n{again}"
+
+
+def listed(heading: str, lines: list[str]) -> str:
+    return "\n- ".join([f"{heading}:", *lines]) if lines else ""
 
 
 def answer_in(schema: dict[str, Any]) -> str:

@@ -6,25 +6,26 @@ from rota_services.db.schema.board import Task
 from rota_services.db.schema.journal import Delivery, Session, StepKind, Turn, TurnState
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
-from rota_services.engine import ending, inbox, journal, prompts
+from rota_services.engine import ending, folders, inbox, journal, prompts
 from rota_services.engine.moves import Claim, Finding, Verify
 from rota_services.models.calls import ToolResult
 from rota_services.tasks import handing_in
+from rota_services.teams.roster import Seat
 from rota_services.text import storable
 
 MOST_CHECKS = 3
-_FILES_CHECK = "delivered files exist"
+FILES_CHECK = "delivered files exist"
 
 
-def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
+def check(tx: Tx, turn: Turn, seat: Seat, claim: Claim) -> Verify | None:
     """Gives the errand if it is yet to be run. On a failure the turn goes on, or fails."""
     if turn.state is not TurnState.RUNNING or turn.report is None:
         return None
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     task, job = tx.get(Task, turn.task_id) if turn.task_id else None, journal.job_of(session, run)
     command = task.terms.verify if task else None
-    delivery = job.delivery or (task and handing_in.carried_over(tx, run, task, turn.agent_id))
-    if not (delivery and claim.equipment and _may_have_changed(delivery, session)):
+    delivery = handing_in.so_far(tx, turn)
+    if not (delivery and _may_have_changed(delivery, session, seat)):
         delivery = None
     if job.awaiting or not (command or delivery):
         return None
@@ -34,13 +35,16 @@ def check(tx: Tx, turn: Turn, claim: Claim) -> Verify | None:
         return errand
     if delivery:
         journal.update_job(session, run, delivery=_taken_again(delivery, finding))
-    if command or not finding.ok:
-        _judge(tx, turn, task, command or _FILES_CHECK, finding)
+    if finding.gone:  # It is only told so, which uses up none of the task's checks.
+        _judge(tx, turn, None, FILES_CHECK, finding)
+    elif command:
+        _judge(tx, turn, task, command, finding)
     return None
 
 
-def _may_have_changed(delivery: Delivery, session: Session) -> bool:
-    return bool(delivery.sources) and session.next_step > delivery.step
+def _may_have_changed(delivery: Delivery, session: Session, seat: Seat) -> bool:
+    writes_here = folders.can_make_files(seat) and not seat.profile.guest
+    return writes_here and bool(delivery.sources) and session.next_step > delivery.step
 
 
 def _taken_again(delivery: Delivery, finding: Finding) -> Delivery:

@@ -23,7 +23,7 @@ class Upload(Struct):
 
 def prepare(actor: Actor, files: Iterable[tuple[str, str | bytes]]) -> list[Upload]:
     """Each is a name, with text or bytes. Documents and images take a while."""
-    actor.require_somewhere(Right.WORK)
+    actor.require_somewhere(Right.RUN)
     deadline = time.monotonic() + documents.SECONDS
     uploads: dict[str, Upload] = {}
     for given, content in files:

@@ -33,7 +33,7 @@ from rota_services.engine import (
     turns,
     verifying,
 )
-from rota_services.engine.moves import Claim, Finding
+from rota_services.engine.moves import Claim, Finding, Verify
 from rota_services.forks import corrections, pairing
 from rota_services.forks.tape import Tape
 from rota_services.models.calls import Reply, ToolCall
@@ -161,7 +161,7 @@ class _Replayer:
         self._take(notes, StepKind.CLI, model=model, reply=Reply(result))
         if old and old.journal and not forked:
             handed = self._tape.delivered(last_attempt=True)
-            delivery = handing_in.delivery_of(old.serial, handed, old.journal)
+            delivery = handing_in.delivery_of(handing_in.place_of(old.serial), handed, old.journal)
             files = {title: self._tape.copy(each) for title, each in delivery.files.items()}
             copied = msgspec.structs.replace(delivery, files=files)
             journal.update_job(self._session, self._run, delivery=copied)
@@ -226,17 +226,32 @@ class _Replayer:
         tx, turn = self._tx, self._turn
         fitting.check(tx, turn)
         passed = self._tape.is_of_cli  # Its task was taken whole.
-        errand = None if passed else verifying.check(tx, turn, self._claim)
-        checks = [step for step in self._tape.between_replies() if step.kind is StepKind.VERIFY]
-        if errand and (errand.command or checks):
-            if not (checks and checks[0].result and checks[0].index != self._tape.forks_at):
+        errand = None if passed else verifying.check(tx, turn, self._seat, self._claim)
+        if errand:
+            old = next((s for s in self._tape.between_replies() if s.kind is StepKind.VERIFY), None)
+            if old.index == self._tape.forks_at if old else errand.command:
                 self._part()
                 return
-            finding = Finding(errand.key, not checks[0].result.is_error, checks[0].result.text)
-            verifying.check(tx, turn, msgspec.structs.replace(self._claim, finding=finding))
+            finding = self._found_before(errand, old)
+            claim = msgspec.structs.replace(self._claim, finding=finding)
+            verifying.check(tx, turn, self._seat, claim)
             tx.group(Step, self._session.id)[-1].reused = True
         if turn.yields and turn.state is TurnState.RUNNING:
             ending.complete(tx, turn, turn.report)
+
+    def _found_before(self, errand: Verify, check: Step | None) -> Finding:
+        """How the old check went, and the files as they were next handed in."""
+        handed = {each.title: each.content for each in self._tape.delivered() if each.content}
+        changed = {
+            title: self._tape.copy(handed[title])
+            for title, content in errand.files.items()
+            if handed.get(title, content).sha256 != content.sha256
+        }
+        if not (check and check.result):
+            return Finding(errand.key, True, files=changed)
+        was_told = check.tool == verifying.FILES_CHECK
+        gone = tuple(title for title in errand.sources if was_told and title not in handed)
+        return Finding(errand.key, not check.result.is_error, check.result.text, changed, gone=gone)
 
     def _part(self) -> None:
         """From here it is new work, which the old run's failures do not count against."""

@@ -18,15 +18,15 @@ def judge(tx: Tx, run: Run, item: Item) -> None:
     status, final = views.status_of(task), stages.final_gates(team.charter)
     was_let_in = final and task.stage == team.charter.all_stages[-1]
     unapproved = shipping.unapproved(tx, team, item)
-    held = wording.left_out(team, item, tx.find(Dispatch, team_id=team.id, item=item.key))
+    held = wording.left_out(team, item, task, tx.find(Dispatch, team_id=team.id, item=item.key))
     if not (task.ended_at or (was_let_in and status is views.Status.WORKING)):
         where = f"it is in the stage {task.stage}, and is {status}"
         error = f"The lead has left {item.key} unfinished: {where}. {wording.to_go_on(team, item)}"
-        holds.doom(run, RunStatus.FAILED, "\n".join(filter(None, (error, held))))
     elif unapproved and final:
         again = wording.put(team, item, status="gate", gate={"name": final[-1], "state": "pending"})
-        holds.doom(
-            run, RunStatus.FAILED, f"{unapproved} {wording.whereabouts(item)} For that: {again}"
-        )
-    elif run.output_schema is None:
-        run.result = "\n\n".join(filter(None, (run.result, held, unapproved))) or run.result
+        error = f"{unapproved} {wording.whereabouts(item)} For that: {again}"
+    else:
+        if run.output_schema is None:
+            run.result = "\n\n".join(filter(None, (run.result, held, unapproved))) or run.result
+        return
+    holds.doom(run, RunStatus.FAILED, "\n".join(filter(None, (error, held))))

@@ -76,7 +76,7 @@ def whereabouts(item: Item) -> str:
     return f"Its branch is {item.branches}/trunk." if item.changes else ""
 
 
-def left_out(team: Roster, item: Item, dispatches: list[Dispatch]) -> str:
+def left_out(team: Roster, item: Item, task: Task, dispatches: list[Dispatch]) -> str:
     """The members whose last run left work that is not on the trunk."""
     ended = (run for run in dispatches if run.ended_at and run.status is not DispatchStatus.REFUSED)
     last = {run.member: run for run in sorted(ended, key=lambda run: run.started_at)}
@@ -90,7 +90,8 @@ def left_out(team: Roster, item: Item, dispatches: list[Dispatch]) -> str:
     )
     first = f", commit or drop what is in {held[0].worktree}, then" if held[0].worktree else ""
     merge = command("merge", team, item.key, held[0].member)
-    return f"{opening}: {what}. To take {held[0].member}'s work{first}: {merge}"
+    reopen = f"{put(team, item, status='working')} && " if task.ended_at else ""
+    return f"{opening}: {what}. To take {held[0].member}'s work{first}: {reopen}{merge}"
 
 
 def for_lead(item: Item, task: Task, status: str, news: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from rota_services import receipts
-from rota_services.actors import Actor, Right
+from rota_services.actors import WORKING, Actor, Right
 from rota_services.db.schema.journal import Turn
 from rota_services.db.schema.work import DecisionKind, Run
 from rota_services.db.tx import Tx
@@ -14,7 +14,7 @@ from rota_services.manager import TOOL_SOURCE, building, reading, steering
 from rota_services.manager.tool import Change, ManagerTool
 from rota_services.teams import hidden
 
-_RIGHTS = frozenset({Right.READ, Right.WORK, Right.MANAGE})
+_RIGHTS = WORKING | {Right.MANAGE}
 _MOST_DETAILS = 100
 
 TOOLS = {

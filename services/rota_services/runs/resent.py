@@ -21,7 +21,7 @@ def start_or_rejoin(
     asked = hashlib.sha256(f"{actor.id} {actor.home} {fingerprint}".encode()).hexdigest()
     earlier = labels.newest_for_request(tx, asked) if resent else None
     if earlier and (not earlier.ended_at or tx.now - earlier.ended_at < _REMEMBERED):
-        return actor.reach(earlier, Right.WORK, "such team")
+        return actor.reach(earlier, Right.RUN, "such team")
     run = start_run(tx, actor, team_reference, order)
     labels.label_request(tx, run, asked)
     return run

@@ -14,7 +14,7 @@ from rota_services.db.schema.files import Attachment
 from rota_services.db.schema.journal import Purpose, Session
 from rota_services.db.schema.work import Run, RunKind, Thread, ThreadKind
 from rota_services.db.tx import Tx
-from rota_services.engine import inbox, journal, prompts
+from rota_services.engine import inbox, prompts
 from rota_services.engine.folders import can_make_files
 from rota_services.errors import Conflict, Invalid
 from rota_services.files import contents, kinds, thread_files
@@ -57,19 +57,19 @@ class Order(Struct, kw_only=True):
 
 def start_run(tx: Tx, actor: Actor, team_reference: str, order: Order) -> Run:
     """In a thread of its own."""
-    team = actor.reach(team_or_template(tx, actor, team_reference), Right.WORK, "such team")
+    team = actor.reach(team_or_template(tx, actor, team_reference), Right.RUN, "such team")
     return start_for(tx, actor, team, order)
 
 
 def apply_and_start(tx: Tx, actor: Actor, spec: TeamSpec, order: Order) -> Run:
     """If the run is refused, the team stays as it was."""
-    team = actor.reach(apply_team(tx, actor, spec).team, Right.WORK, "such team")
+    team = actor.reach(apply_team(tx, actor, spec).team, Right.RUN, "such team")
     return start_for(tx, actor, team, order)
 
 
 def start_only_run(tx: Tx, actor: Actor, team_reference: str, order: Order) -> Run:
     """Refused while a run on the team's own goal is open, whatever started it."""
-    team = lock_team(tx, actor, team_reference, Right.WORK)
+    team = lock_team(tx, actor, team_reference, Right.RUN)
     for run in open_runs_of(tx, team.id):
         if run.standing:
             raise Conflict(f"Team {team_reference} already has a running epoch ({run.thread_id})")
@@ -160,8 +160,7 @@ def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
     if item := finding.item_of_goal(tx, earlier):
         driving.take_up_again(tx, team, run, item)
     lead = inbox.thread_session(tx, run, team.lead.agent_id)
-    if delivery := handing_in.carried_over(tx, earlier, None, lead.agent_id):
-        journal.update_job(lead, run, delivery=delivery)
+    handing_in.carry_over(tx, earlier, run)
     inbox.deliver(tx, lead, run, prompts.rework("a person", note), opens_job=True)
     return run
 

@@ -15,7 +15,7 @@ _CANCELLED = "The run was cancelled."
 
 
 def cancel_run(tx: Tx, actor: Actor, run_id: str) -> Run:
-    seen = actor.reach(tx.peek(Run, run_id), Right.WORK, f"run {run_id}")
+    seen = actor.reach(tx.peek(Run, run_id), Right.RUN, f"run {run_id}")
     lock_thread(tx, seen.thread_id)
     run = tx.get(Run, run_id)
     ending.abort(tx, run, RunStatus.CANCELLED, _CANCELLED)

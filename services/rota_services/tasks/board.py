@@ -60,7 +60,7 @@ def add(
         blocker.has_dependants = True
         task.unmet += blocker.status not in MET
         task.broken += blocker.status in BROKEN
-        if not task.stranded and (blocker.stranded or task.broken):
+        if not task.stranded and (_is_stuck(blocker) or task.broken):
             task.stranded, task.error = True, _need(blocker) if task.broken else blocker.error
         tx.add(Dependency(blocker_id=blocker.id, task_id=task.id, space_id=task.space_id))
     if delegation:
@@ -194,12 +194,12 @@ def move(
     for dependant in affected:
         dependant.unmet -= met
         dependant.broken += broken
-    freed = _unstrand(tx, affected) if broken < 0 else []
+    freed = _unstrand(tx, affected) if broken < 0 or met > 0 else []
     if by:
         _take_on(tx, [task, *freed], by)
     if met > 0:
         start_ready(tx, affected)
-    if broken > 0:
+    if broken > 0 or (met < 0 and task.stranded):
         _strand(tx, task, affected)
     if ended and task.seated:
         closing.begin(tx, task)
@@ -228,7 +228,7 @@ def release(tx: Tx, task: Task) -> None:
     holds.count(tx, run, holds=-1)
     if not run.status.is_open:
         return
-    if task.status not in MET and (task.key or task.concludes_run):
+    if (task.status not in MET or task.error) and (task.key or task.concludes_run):
         _doom(run, task)
     if task.concludes_run and task.status is TaskStatus.COMPLETED:
         run.result = task.result
@@ -248,8 +248,13 @@ def _doom(run: Run, task: Task) -> None:
 
 
 def _fate(task: Task) -> str:
-    what = "failed" if task.status is TaskStatus.FAILED else f"was {task.status}"
-    return f"{what}: {task.error}" if task.error else f"{what}."
+    return f"{_what(task)}: {task.error}" if task.error else f"{_what(task)}."
+
+
+def _what(task: Task) -> str:
+    if task.stranded and task.status in UNSTARTED:
+        return "cannot start"
+    return "failed" if task.status is TaskStatus.FAILED else f"was {task.status}"
 
 
 def _strand(tx: Tx, cause: Task, affected: list[Task]) -> None:
@@ -282,8 +287,11 @@ def tell_of_stranded(tx: Tx, tasks: list[Task], run: Run | None = None, why: str
 
 
 def _need(broken: Task) -> str:
-    ended = "failed" if broken.status is TaskStatus.FAILED else "was cancelled"
-    return f"It needs the task {broken.subject!r}, which {ended}."
+    return f"It needs the task {broken.subject!r}, which {_what(broken)}."
+
+
+def _is_stuck(blocker: Task) -> bool:
+    return blocker.stranded and blocker.status not in MET
 
 
 def _take_on(tx: Tx, tasks: list[Task], by: Delegation) -> None:
@@ -303,7 +311,7 @@ def _take_on(tx: Tx, tasks: list[Task], by: Delegation) -> None:
 
 
 def _spoils_plan(task: Task) -> bool:
-    """A member's skip keeps the task's error. Only a person's excuses it."""
+    """A member's skip leaves an error. Only a person's excuses the task."""
     return bool(task.error) if task.status in MET else task.status in BROKEN or task.stranded
 
 
@@ -312,8 +320,8 @@ def _unstrand(tx: Tx, affected: list[Task]) -> list[Task]:
     for task in (queue := list(affected)):
         if not task.stranded or task.broken:
             continue
-        if not any(blocker.stranded for blocker in tx.get_many(Task, task.after)):
-            task.stranded, task.error = False, None
+        if not any(map(_is_stuck, tx.get_many(Task, task.after))):
+            task.stranded, task.error = False, task.error if task.ended_at else None
             announce(tx, task)
             freed.append(task)
             queue += dependants(tx, task)

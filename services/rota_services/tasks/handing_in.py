@@ -1,47 +1,72 @@
-"""Turns what a member has reported into artifacts, once its answer stands."""
+"""Turns what a member has reported into artifacts, which stand until others replace them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from rota_services.db.rows import new_id
 from rota_services.db.schema.board import Artifact, ExitJournal, Task
-from rota_services.db.schema.journal import Delivery, Turn
+from rota_services.db.schema.journal import Delivery, Session, Turn
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
+from rota_services.engine import journal, prompts
 from rota_services.files import thread_files
 from rota_services.models.calls import Stored
+from rota_services.tasks.terms import schemas_of
 
 LEAD = "lead"
 
 
+def so_far(tx: Tx, turn: Turn) -> Delivery | None:
+    """What the member has reported in this job or, if it was sent back, had delivered before."""
+    job = journal.job_of(tx.get(Session, turn.session_id), tx.get(Run, turn.run_id))
+    if job.delivery:
+        return job.delivery
+    own = [each for each in _standing(tx, turn) if each.agent_id == turn.agent_id]
+    if not own:
+        return None
+    notes = tx.get(Task, turn.task_id).journal if turn.task_id else None
+    return delivery_of(own[0].ref.removesuffix(f"/{own[0].title}"), own, notes)
+
+
 def hand_in(tx: Tx, turn: Turn, delivery: Delivery | None) -> None:
     """It replaces all that was delivered for the same work. So does a new owner's plain answer."""
-    run = tx.get(Run, turn.run_id)
-    task = tx.get(Task, turn.task_id) if turn.task_id else None
-    if not (delivery or (task and task.journal and task.journal.agent_id != turn.agent_id)):
+    run, replaced = tx.get(Run, turn.run_id), _standing(tx, turn)
+    if not delivery and all(old.agent_id == turn.agent_id for old in replaced):
         return
-    for old in _standing(tx, run, task, turn.agent_id):
-        old.replaced_in = run.id
-        if old.content and not (delivery and old.title in delivery.files):
+    place, files = (delivery.place, delivery.files) if delivery else ("", {})
+    refs = {f"{place}/{title}" for title in files}
+    for old in [*replaced, *_done_again(tx, run, files)]:
+        if old.content and old.ref not in refs and not old.replaced_in:
             thread_files.write(tx, run, turn.id, old.ref, None)
+        old.replaced_in = run.id
     if delivery:
-        _keep(tx, turn, run, task, delivery)
+        _keep(tx, turn, run, delivery)
 
 
-def carried_over(tx: Tx, run: Run, task: Task | None, agent_id: str) -> Delivery | None:
-    """What a member that is sent back delivers again, if it answers without a new report.
-
-    Files that it only passed on are left out: their makers may have delivered newer ones.
-    """
-    if task and not (task.journal and task.journal.agent_id == agent_id):
-        return None
-    own = [each for each in _standing(tx, run, task, agent_id) if each.source or not each.content]
-    delivery = delivery_of(task.serial if task else LEAD, own, task.journal if task else None)
-    return delivery if delivery.files else None
+def with_files(tx: Tx, turn: Turn, task: Task, answer: str) -> str:
+    """A task's result names its files, for whoever depends on it."""
+    refs = sorted(each.ref for each in _standing(tx, turn) if each.content)
+    if not refs or schemas_of(task, tx.get(Run, turn.run_id)):
+        return answer
+    listing = "\n\n" + prompts.listed("Files", [f"shared:{ref}" for ref in refs])
+    return answer.removesuffix(listing) + listing  # A fork can reuse a whole result.
 
 
-def delivery_of(work: int | str, artifacts: list[Artifact], notes: ExitJournal | None) -> Delivery:
+def carry_over(tx: Tx, earlier: Run, run: Run) -> None:
+    """The run that reworks a delivery starts with all of it, since most will not change."""
+    for old in tx.find(Artifact, run_id=earlier.id, replaced_in=None):
+        tx.add(replace(old, id=new_id(), run_id=run.id, carried=True))
+        old.replaced_in = run.id
+        run.has_files |= bool(old.content)
+
+
+def delivery_of(place: str, artifacts: list[Artifact], notes: ExitJournal | None) -> Delivery:
     documents = tuple((each.kind, each.title, each.text) for each in artifacts if not each.content)
     files = {each.title: each.content for each in artifacts if each.content}
     sources = {each.title: each.source for each in artifacts if each.source}
-    return Delivery(place_of(work), documents, files, notes, sources)
+    return Delivery(place, documents, files, notes, sources)
 
 
 def place_of(work: int | str) -> str:
@@ -49,14 +74,29 @@ def place_of(work: int | str) -> str:
     return f"{thread_files.DELIVERED}{work}"
 
 
-def _standing(tx: Tx, run: Run, task: Task | None, agent_id: str) -> list[Artifact]:
-    """For the task or, with none, for the member's part in the run."""
-    if task:
-        return tx.find(Artifact, task_id=task.id, replaced_in=None) if task.journal else []
-    return tx.find(Artifact, run_id=run.id, task_id=None, agent_id=agent_id, replaced_in=None)
+def _standing(tx: Tx, turn: Turn) -> list[Artifact]:
+    """For its task or, with none, for its member's part in the run."""
+    if turn.task_id:
+        has_any = tx.get(Task, turn.task_id).journal
+        return tx.find(Artifact, task_id=turn.task_id, replaced_in=None) if has_any else []
+    own = {"run_id": turn.run_id, "task_id": None, "agent_id": turn.agent_id, "replaced_in": None}
+    return tx.find(Artifact, **own) if tx.get(Run, turn.run_id).has_files else []
 
 
-def _keep(tx: Tx, turn: Turn, run: Run, task: Task | None, delivery: Delivery) -> None:
+def _done_again(tx: Tx, run: Run, files: dict[str, Stored]) -> Iterator[Artifact]:
+    """Rework is often a new task. Its file replaces the one of that name, if there was only one."""
+    namesakes: dict[str, dict[str, list[Artifact]]] = defaultdict(lambda: defaultdict(list))
+    for old in tx.find(Artifact, run_id=run.id, carried=True) if files and run.has_files else ():
+        if old.content and old.title in files:
+            namesakes[old.title][old.content.sha256].append(old)
+    for title, versions in namesakes.items():
+        if len(versions) == 1 and files[title].sha256 not in versions:
+            yield from versions.popitem()[1]
+
+
+def _keep(tx: Tx, turn: Turn, run: Run, delivery: Delivery) -> None:
+    task = tx.get(Task, turn.task_id) if turn.task_id else None
+
     def add(kind: str, title: str, text: str = "", content: Stored | None = None) -> None:
         artifact = Artifact(
             id=new_id(),

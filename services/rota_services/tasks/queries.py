@@ -132,7 +132,7 @@ def artifacts_of(tx: Tx, tasks: list[Task]) -> list[Artifact]:
     """Oldest first. An attempt that handed in none has its result as a report."""
     subjects = {task.id: task.subject for task in tasks if task.attempts}
     by_id = {task.id: task for task in tasks}
-    artifacts = tx.read(_ARTIFACTS, ids=list(subjects))
+    artifacts = [each for each in tx.read(_ARTIFACTS, ids=list(subjects)) if not each.carried]
     submitted = {(artifact.task_id, artifact.attempt) for artifact in artifacts}
     artifacts += [
         Artifact(

@@ -86,7 +86,7 @@ def team_or_template(tx: Tx, actor: Actor, reference: str) -> Roster:
         known = {team.name for team in list_teams(tx, actor)} | available(tx, actor).keys()
         advice = suggestion(reference, sorted(known))
         raise NotFound(f"There is no team or template {quoted(reference)}; {advice}")
-    actor.require(Right.WORK, space_id)
+    actor.require(Right.RUN, space_id)
     return _apply(tx, actor, space_id, template.team(), template.spec.name).team
 
 

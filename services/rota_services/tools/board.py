@@ -116,7 +116,8 @@ def _steer(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> None:
         ending.cancel_task(tx, task, f"{turn.member} cancelled it.")
     elif action == "skip":
         by = delegate.delegation_for(tx, turn) if task.has_dependants else None
-        control.set_status(tx, task, TaskStatus.SKIPPED, task.error, by)
+        unexcused = f"{turn.member} skipped it." if task.key else None
+        control.set_status(tx, task, TaskStatus.SKIPPED, task.error or unexcused, by)
     else:
         _start(tx, turn, task, arguments)
 

@@ -103,7 +103,11 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
     summary = "\n\n".join(filter(None, (arguments.outcome, arguments.summary))).strip()
     if not summary:
         raise Invalid("Give a `summary`.")
-    files, sources = _fetch(profile, tuple(arguments.artifacts or ()), errands)
+    if arguments.artifacts is None and (before := handing_in.so_far(tx, turn)):
+        files, sources, step = before.files, before.sources, before.step
+    else:
+        files, sources = _fetch(profile, tuple(arguments.artifacts or ()), errands)
+        step = session.next_step + 1
 
     own = handing_in.LEAD if turn.agent_id == team.lead.agent_id else turn.serial
     place = handing_in.place_of(task.serial if task else own)
@@ -118,12 +122,11 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         written_at=tx.now,
     )
     texts = tuple((each.type or "report", each.title, each.content) for each in documents)
-    delivery = Delivery(place, texts, files, notes, sources, step=session.next_step + 1)
+    delivery = Delivery(place, texts, files, notes, sources, step)
     journal.update_job(session, run, delivery=delivery)
     # All of it is part of the result, so that it reaches whoever depends on the task.
     parts = [summary, *(f"## {document.title}\n\n{document.content}" for document in documents)]
-    parts.append(_listed("Evidence", arguments.evidence or []))
-    parts.append(_listed("Files", [f"shared:{place}/{path}" for path in files if task]))
+    parts.append(prompts.listed("Evidence", arguments.evidence or []))
     whole = summary if fitting.schemas_for(tx, turn) else "\n\n".join(filter(None, parts))
     turn.report, turn.yields = whole, True
     return "Reported." if profile.has_model else prompts.REPORTED
@@ -141,10 +144,6 @@ def _fetch(
         thread_files.checked_path(f"{handing_in.place_of(2**31)}/{path}")
     files = {thread_files.checked_path(path): content for path, content in found.files.items()}
     return files, found.sources
-
-
-def _listed(heading: str, lines: list[str]) -> str:
-    return "\n- ".join([f"{heading}:", *lines]) if lines else ""
 
 
 def _report_blocker(

@@ -69,7 +69,7 @@ class Git:
         status = ("status", "--porcelain", "--ignore-submodules=dirty", "--")
         if changes := self.do(checkout, *status, *(f":(exclude,glob){each}" for each in but_for)):
             files = ", ".join(line.split(maxsplit=1)[-1] for line in changes.splitlines()[:5])
-            raise Conflict(f"{checkout} has uncommitted work ({files}). Have it committed first.")
+            raise Conflict(f"{checkout} has uncommitted work ({files}). Commit or remove it first.")
 
     def ask(self, where: Path, *arguments: str) -> str | None:
         """What it prints, or None if its answer is no."""

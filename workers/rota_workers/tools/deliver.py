@@ -30,8 +30,8 @@ def deliver(errand: Deliver, wanted: ListTools) -> Finding:
         files = {title: _take(it.place, it.name, wanted.thread_id) for title, it in found.items()}
     except Refusal as refusal:
         return Finding(errand.key, False, f"Nothing was delivered. {refusal}")
-    own = {title: it.given for title, it in found.items() if not _is_passed_on(it.place, it.name)}
-    return Finding(errand.key, True, files=files, sources=own)
+    sources = {title: it.given for title, it in found.items()}
+    return Finding(errand.key, True, files=files, sources=sources)
 
 
 def retake(errand: Verify, wanted: ListTools) -> tuple[dict[str, Stored], tuple[str, ...]]:
@@ -61,10 +61,6 @@ def _by_title(paths: tuple[str, ...], wanted: ListTools) -> dict[str, _Source]:
     return found
 
 
-def _is_passed_on(place: Place, name: str) -> bool:
-    return not isinstance(place, Folder) and bool(_PASSED_ON.match(name))
-
-
 def _take(place: Place, path: str, thread_id: str) -> Stored:
     return _copy(place, path, thread_id) if isinstance(place, Folder) else place.content_of(path)
 
@@ -81,7 +77,7 @@ def _title(place: Place, path: str, taken: Container[str]) -> str:
         place.open(path).close()
     name = thread_files.checked_path(place.name_of(path))
     # A subordinate's delivery is passed on under its own name, if that is free.
-    names = (_PASSED_ON.sub("", name), name) if _is_passed_on(place, name) else (name,)
+    names = (name,) if isinstance(place, Folder) else (_PASSED_ON.sub("", name), name)
     if free := [each for each in names if each not in taken]:
         return free[0]
     raise Invalid(f"Two of the files are named {name}. Rename one.")

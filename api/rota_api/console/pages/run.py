@@ -110,7 +110,7 @@ def _opened_turn(tx: Tx, actor: Actor, run: Run, query: Looking) -> dict[str, An
     }
 
 
-@route("POST /runs/<run_id>/stop", Right.WORK)
+@route("POST /runs/<run_id>/stop", Right.RUN)
 def stop_run(tx: Tx, actor: Actor, run_id: str) -> Done:
     run = tx.perform(stopping.cancel_run, actor, run_id)
     return Done("Stopped." if run.status is RunStatus.CANCELLED else "It had already ended.")

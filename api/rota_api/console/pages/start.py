@@ -65,7 +65,7 @@ def start_page(tx: Tx, actor: Actor, query: Chosen) -> Page:
     return Page("start.html", "New run", facts, actor.home)
 
 
-@route("POST /runs", Right.WORK)
+@route("POST /runs", Right.RUN)
 def start_run(actor: Actor, form: Ordered) -> Done:
     if not form.team:
         raise Invalid("Choose a team or a template.")

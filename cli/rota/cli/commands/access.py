@@ -10,7 +10,7 @@ from rota.cli.connection import connect
 from rota.cli.exits import Exit
 from rota.cli.output import note, say, say_records, say_table
 
-_ROLES = ("viewer", "member", "admin", "operator")
+_ROLES = ("viewer", "runner", "member", "admin", "operator")
 _TOKEN_ACTIONS = {"list": "", "add": "NAME", "revoke": "ID"}
 
 

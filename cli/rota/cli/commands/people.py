@@ -53,7 +53,7 @@ def _person_row(person: Person) -> tuple[str, ...]:
 
 def roles_options(parser: Parser) -> None:
     parser.add_actions(_ROLE_ACTIONS)
-    parser.epilog = "WHO is an email address. ROLE is viewer, member or admin."
+    parser.epilog = "WHO is an email address. ROLE is viewer, runner, member or admin."
     parser.add_argument("--group", action="store_true", help="WHO is a group at sign-in")
     parser.add_json("the answer")
 

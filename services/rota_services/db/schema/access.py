@@ -9,6 +9,7 @@ from rota_services.db.rows import Fixed, Id, Row, Sealed, belongs_to, index, tab
 
 class Role(StrEnum):
     VIEWER = "viewer"
+    RUNNER = "runner"  # For a program: it starts runs, and is no person.
     MEMBER = "member"
     ADMIN = "admin"
 

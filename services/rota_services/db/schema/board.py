@@ -181,7 +181,8 @@ class Artifact(Row, kw_only=True):
     ref: Fixed[str] = ""  # Its name in the thread, which no other piece of work can take.
     text: Fixed[str]
     content: Fixed[Stored | None] = None
-    source: Fixed[str | None] = None  # The path of a file that its member can still change.
-    replaced_in: Id | None = None  # The run in which its work was handed in anew.
+    source: Fixed[str | None] = None  # The path that its file was taken from.
+    replaced_in: Id | None = None  # The run that has a newer delivery of its work.
+    carried: Fixed[bool] = False  # A copy, from the run that was sent back.
     submitted: Fixed[bool] = True  # False, and not stored: it stands for an attempt's result.
     created_at: Fixed[datetime]

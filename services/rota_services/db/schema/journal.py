@@ -21,7 +21,7 @@ class Delivery(Struct, frozen=True):
     documents: tuple[tuple[str, str, str], ...]  # Kind, title and text.
     files: dict[str, Stored]
     journal: ExitJournal | None
-    sources: dict[str, str] = {}  # Where its member's own files were taken from, by title,
+    sources: dict[str, str] = {}  # Where its files were taken from, by title,
     step: int = 0  # and the first step that could have changed them there.
 
 

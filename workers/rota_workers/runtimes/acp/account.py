@@ -82,7 +82,7 @@ class Account:
 
     def hear(self, text: str) -> str:
         """Gives what may be shown of it."""
-        if not self._said and _OWN_WARNING.fullmatch(text):
+        if not (self._said or self._actions) and _OWN_WARNING.fullmatch(text):
             self.unsaved.append(self._secrets.redact(text.strip()))
             return ""
         shown, self._held_back = self._secrets.redact_so_far(self._held_back + storable(text))

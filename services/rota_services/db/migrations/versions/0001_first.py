@@ -1071,6 +1071,7 @@ def upgrade() -> None:
         sa.Column("content", sa.JSON()),
         sa.Column("source", sa.Text()),
         sa.Column("replaced_in", sa.Uuid()),
+        sa.Column("carried", sa.Boolean(), nullable=False),
         sa.Column("submitted", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(

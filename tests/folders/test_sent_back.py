@@ -1,0 +1,77 @@
+"""A delivery that a person sends back is whole again in the run that reworks it."""
+
+import re
+
+import pytest
+
+from rota.testing import Say, UseTools, delegate
+from tests.folders.support import calls, delivered, delivering, finish, member, sh, standing
+from tests.support.teams import apply, by_member, in_order
+
+
+def send_back(client):
+    client.answer(client.decisions()[0].id, "rework", text="Again")
+    return client.wait(client.runs()[0].id)
+
+
+def pass_on(call):
+    (path,) = set(re.findall(r"shared:delivered/\d+/r.txt", call.text))
+    return delivering("echo cover > c.txt", "c.txt", path)
+
+
+def first_task_again(call):
+    return calls("delegate", task=min(re.findall(r'id="#(\d+)', call.text), key=int), message="Fix")
+
+
+def test_a_leads_own_files_are_delivered_anew(client, model, folder):
+    model.script = in_order(
+        delivering("echo 1 > r.txt", "r.txt"), UseTools(sh("echo 2 > r.txt")), Say("Fixed")
+    )
+    first = finish(client, apply(client, member(folder=folder)))
+    second = send_back(client)
+
+    assert (delivered(client, first), delivered(client, second)) == ([b"1\n"], [b"2\n"])
+    assert [decision.kind for decision in client.decisions(second.id)] == ["delivery"]
+
+
+def test_a_file_that_the_lead_deletes_is_withdrawn(client, model, folder):
+    model.script = in_order(
+        delivering("echo secret > r.txt; echo kept > s.txt", "r.txt", "s.txt"),
+        UseTools(sh("rm r.txt")),
+        Say("Removed"),
+    )
+    finish(client, apply(client, member(folder=folder)))
+    run = send_back(client)
+
+    assert (delivered(client, run), standing(client, run)) == ([b"kept\n"], ["s.txt"])
+
+
+@pytest.mark.parametrize(
+    ("rework", "files"),
+    [
+        (UseTools(sh("echo new > c.txt")), {b"new\n", b"1\n"}),
+        (delegate("a"), {b"cover\n", b"2\n"}),
+        (first_task_again, {b"cover\n", b"2\n"}),
+    ],
+)
+def test_what_a_lead_passed_on_stands_until_it_is_made_again(client, model, folder, rework, files):
+    model.script = by_member(
+        lead=in_order(delegate("a"), pass_on, rework, Say("Redone")),
+        a=in_order(delivering("echo 1 > r.txt", "r.txt"), delivering("echo 2 > r.txt", "r.txt")),
+    )
+    finish(client, apply(client, member(), member("a", folder)))
+
+    assert set(delivered(client, send_back(client))) == files
+
+
+def test_a_member_that_is_not_asked_again_keeps_its_file(client, model, tmp_path_factory):
+    model.script = by_member(
+        lead=in_order(delegate("a", "b"), Say("Here"), first_task_again, Say("Redone")),
+        a=in_order(delivering("echo 1 > r.txt", "r.txt"), delivering("echo 2 > r.txt", "r.txt")),
+        b=delivering("echo b > r.txt", "r.txt"),
+    )
+    members = (member(name, tmp_path_factory.mktemp(name)) for name in "ab")
+    first = finish(client, apply(client, "lead", *members))
+
+    assert sorted(delivered(client, send_back(client))) == [b"2\n", b"b\n"]
+    assert sorted(delivered(client, first)) == [b"1\n", b"b\n"]
