@@ -1,14 +1,10 @@
 """What reaches an item's trunk in a local checkout, and what does not."""
 
-import json
-import shlex
 import shutil
 
-from rota.testing import Fail, Say, UseTools
-from tests.folders.support import Stubborn, git, results_of, sh
-from tests.items.support import step
-from tests.seats.support import NORTH, Team, commit, seat
-from tests.support.teams import by_member, in_order
+from rota.testing import Fail, UseTools
+from tests.folders.support import Stubborn, git, results_of
+from tests.seats.support import Team, commit, seat
 
 NOBODY = {"claude": [], "codex": []}
 
@@ -76,20 +72,6 @@ def test_a_gate_says_first_what_is_held_and_compiled_python_holds_nothing(client
     assert team.run("tests", f"{commit('t.txt')} && {compiled}")["merged"]
     team.put(stage="verify", gate={"name": "ship", "state": "pending"})
     assert first_line().startswith("Not merged: 1 commit(s) of litters. To take")
-
-
-def test_the_commands_in_a_runs_result_take_its_held_work(client, model, site):
-    team = Team(client, model, seat("ann"), stages=["execute"], drive=True)
-    model.script = by_member(
-        lead=in_order(step("dispatch", member="ann"), step("done"), Say("Over.")),
-        ann=in_order(UseTools(sh(commit("l.txt"))), Fail(400, "no")),
-    )
-    result = client.wait(client.start(team.name, "Go", folder=str(site), machine=NORTH).id).result
-
-    put, merge = map(shlex.split, result[result.index("rota team") :].split(" && "))
-    team.ask(put[2], patch=json.loads(put[4]))
-    team.ask(merge[2], item=merge[4], member=merge[5])
-    assert "l.txt" in git(site, "ls-tree", "--name-only", f"team/{team.name}/{merge[4]}/trunk")
 
 
 def test_what_a_seat_without_a_shell_writes_is_committed_for_it(client, model, site):

@@ -1,7 +1,9 @@
 """A remote gets only what a person approved, and the team is told of whatever else is finished."""
 
 import json
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -113,10 +115,22 @@ def test_a_run_fails_if_a_checkouts_trunk_moves_after_its_last_gate(client, mode
 
 
 @pytest.mark.parametrize(
-    ("more", "told"), [("", "was not pushed"), ("; touch stray", "then: rota team merge")]
+    ("more", "told"), [("", "was not pushed"), ("; touch stray", "then: rota team put")]
 )
 def test_a_runs_result_says_what_has_not_arrived(client, model, bare, more, told):
     team = Team(client, model, seat("ann"), repo=str(bare), drive=True)
     run = goal_with_a_commit(team, client, model, command=commit("ann.txt") + more)
 
     assert run.status == "completed" and run.result.startswith("Over.") and told in run.result
+
+
+def test_the_commands_in_a_runs_result_take_its_held_work(client, model, site):
+    team = Team(client, model, seat("ann"), drive=True)
+    command, place = f"{commit('ann.txt')}; touch stray", {"folder": str(site), "machine": NORTH}
+    advice = goal_with_a_commit(team, client, model, command=command, **place).result
+    Path(re.search(r"what is in (.*), then", advice)[1], "stray").unlink()
+
+    reopening, merging = advice.split(" && ")
+    follow(client, reopening)
+    *_, item, member = merging.split()
+    assert team.ask("merge", item=item, member=member)["commits"] == 1

@@ -16,7 +16,7 @@ from rota_services.history import boards, epochs
 from rota_services.history.activity import Activity, Kind, activity_in
 from rota_services.history.boards import BoardTask, Published
 from rota_services.history.epochs import Epoch
-from rota_services.history.work import Escalation, Work, escalations_of, work_of
+from rota_services.history.work import Escalation, Work, work_and_escalations
 from rota_services.teams.roster import Roster, Seat
 from rota_services.triggers.checks import checks_of
 
@@ -70,8 +70,8 @@ def described(tx: Tx, team: Roster, actor: Actor, threads: list[Thread]) -> list
 
 
 def doings(tx: Tx, team: Roster, actor: Actor) -> Doings:
-    sight, work = sight_of(team, actor), work_of(tx, team)
-    escalations = escalations_of(tx, team, work)
+    sight = sight_of(team, actor)
+    work, escalations = work_and_escalations(tx, team)
     threads = tx.get_many(Thread, list({each.thread_id for each in work}))
     places = described(tx, team, actor, threads) if threads else []
     return Doings(

@@ -44,16 +44,17 @@ def work_of(tx: Tx, team: Roster) -> list[Work]:
     return [Work(*row) for row in tx.execute(_LIVE_TURNS, team_id=team.id)]
 
 
-def escalations_of(tx: Tx, team: Roster, work: list[Work]) -> list[Escalation]:
-    """The decisions that hold its work up, oldest first, and one for each budget."""
+def work_and_escalations(tx: Tx, team: Roster) -> tuple[list[Work], list[Escalation]]:
+    """With the decisions that hold the work up, oldest first, and one for each budget."""
     ((found,),) = tx.execute(_WAITING, team_id=team.id)
+    work = work_of(tx, team)  # Read second, so that it has the turn of each decision.
     tasks = {each.decision_id: each.task_id for each in work}
     distinct: dict[str, Decision] = {}
     for decision in decoder(Decision).decode(found or "[]"):
         if decision.kind.holds_run:
             is_budget = decision.kind is DecisionKind.BUDGET
             distinct.setdefault(decision.about if is_budget else decision.id, decision)
-    return [
+    return work, [
         Escalation(decision, asker_of(team, decision.member), _task_of(decision, tasks))
         for decision in distinct.values()
     ]
