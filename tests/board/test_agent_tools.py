@@ -248,6 +248,18 @@ def test_no_skip_of_the_leads_saves_its_plan_or_leaves_its_run(
     assert [each.id for each in client.runs()] == [run.id]
 
 
+def test_a_person_can_excuse_a_task_that_the_lead_has_skipped(client, model):
+    excused = threading.Event()
+    lead = in_order(on_board("skip"), Hold(Say("Over"), excused))
+    model.script = by_member(a=Fail(400, "no"), lead=lead)
+    run = client.start(apply(client, "lead", "a", tasks=CHAIN[:1]), "Go")
+    eventually(lambda: len(said_by(model, "lead")) == 2)
+    client.board.skip(client.tasks(run.id)[0].id)
+    excused.set()
+
+    assert client.wait(run.id).status == "completed"
+
+
 def test_a_second_chance_for_one_task_leaves_anothers_failure_standing(client, model):
     def retry_the_first(call):
         number = min(re.findall(r'id="#(\d+)" status="failed"', call.text), key=int)

@@ -64,9 +64,10 @@ def test_what_a_lead_passed_on_stands_until_it_is_made_again(client, model, fold
     assert set(delivered(client, send_back(client))) == files
 
 
-def test_a_member_that_is_not_asked_again_keeps_its_file(client, model, tmp_path_factory):
+@pytest.mark.parametrize("rework", [first_task_again, delegate("a")])
+def test_a_member_that_is_not_asked_again_keeps_its_file(client, model, tmp_path_factory, rework):
     model.script = by_member(
-        lead=in_order(delegate("a", "b"), Say("Here"), first_task_again, Say("Redone")),
+        lead=in_order(delegate("a", "b"), Say("Here"), rework, Say("Redone")),
         a=in_order(delivering("echo 1 > r.txt", "r.txt"), delivering("echo 2 > r.txt", "r.txt")),
         b=delivering("echo b > r.txt", "r.txt"),
     )

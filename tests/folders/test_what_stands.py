@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rota.testing import Say, UseTools, delegate
+from rota.testing import Fail, Say, UseTools, delegate
 from tests.folders.support import calls, delivered, delivering, finish, member, sh, standing
 from tests.support.teams import apply, by_member, first_then, in_order, said_by
 
@@ -31,6 +31,20 @@ def test_a_file_that_is_mended_after_its_check_need_not_be_named(client, model, 
 
     assert (delivered(client, run), len(client.artifacts(run.id))) == ([b"good\n"], 1)
     assert client.tasks(run.id)[0].result.endswith("/r.txt")
+
+
+def test_what_was_reported_outlasts_a_failed_attempt_and_a_bare_report(client, model, folder):
+    notes = [{"title": "Notes", "content": "Kept"}]
+    reports = "report", {"summary": "Done", "artifacts": ["r.txt"], "documents": notes}
+    model.script = in_order(
+        UseTools(sh("echo bad > r.txt"), reports),
+        Fail(400, "no"),
+        UseTools(sh("echo good > r.txt"), ("report", {"summary": "Fixed"})),
+    )
+    plan = [{"key": "x", "owner": "lead", "brief": "x", "verify": "grep good r.txt", "retries": 1}]
+    run = finish(client, apply(client, member(folder=folder), tasks=plan))
+
+    assert delivered(client, run) == [b"Kept", b"good\n"]
 
 
 def test_a_file_that_is_gone_uses_up_no_check(client, model, folder):

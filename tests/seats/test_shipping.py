@@ -125,7 +125,7 @@ def test_a_runs_result_says_what_has_not_arrived(client, model, bare, more, told
 
 
 def test_the_commands_in_a_runs_result_take_its_held_work(client, model, site):
-    team = Team(client, model, seat("ann"), drive=True)
+    team = Team(client, model, seat("ann"), stages=["execute"], drive=True)
     command, place = f"{commit('ann.txt')}; touch stray", {"folder": str(site), "machine": NORTH}
     advice = goal_with_a_commit(team, client, model, command=command, **place).result
     Path(re.search(r"what is in (.*), then", advice)[1], "stray").unlink()

@@ -19,9 +19,9 @@ class Space:
         self.name, self.id = name, client.create_space(name).id
         self.tokens = {
             role: client.access.make_token(role, role, name).token
-            for role in ("operator", "admin", "member", "viewer")
+            for role in ("operator", "admin", "member", "runner", "viewer")
         }
-        self.operator, self.admin, self.member, self.viewer = (
+        self.operator, self.admin, self.member, self.runner, self.viewer = (
             holder(stack, token) for token in self.tokens.values()
         )
 

@@ -114,3 +114,5 @@ def test_only_an_admin_gives_a_run_more_than_its_team_allows(sales, model):
     assert member.request("POST", fork, {"at": 1})["budget"]["usd"] == 0.05
     assert sales.admin.request("POST", fork, {"at": 1})["budget"]["usd"] == 0.2
     assert member.run(apply(sales.admin, lead), "Go", budget_tokens=10**8).result == "ok"
+    with refused(403, "allows a run 2,000,000 tokens"):
+        sales.runner.start(apply(sales.admin, lead), "Go", budget_tokens=10**8)

@@ -5,6 +5,7 @@ from decimal import Decimal
 from rota_services.actors import Actor, Right
 from rota_services.db.schema.work import Run
 from rota_services.errors import Forbidden
+from rota_services.settings import settings
 from rota_services.teams.roster import Roster
 from rota_services.teams.spec import Cap
 
@@ -12,11 +13,19 @@ from rota_services.teams.spec import Cap
 def require_allowed(actor: Actor, team: Roster, usd: Decimal | None, tokens: int | None) -> None:
     if actor.may(Right.MANAGE, team.space_id):
         return
-    most = team.charter.budget
+    is_person = actor.may(Right.DECIDE, team.space_id)
+    most = team.charter.budget if is_person else with_defaults(team.charter.budget)
     if usd and most.usd and usd > most.usd:
         raise _takes_an_admin(team, f"${most.usd:,f}")
     if tokens and most.tokens and tokens > most.tokens:
         raise _takes_an_admin(team, f"{most.tokens:,} tokens")
+
+
+def with_defaults(budget: Cap) -> Cap:
+    return Cap(
+        usd=budget.usd or settings().run_budget_usd,
+        tokens=budget.tokens or settings().run_budget_tokens,
+    )
 
 
 def like_earlier(actor: Actor, team: Roster, earlier: Run, given: Cap | None = None) -> Cap:

@@ -58,9 +58,12 @@ def complete(tx: Tx, turn: Turn, answer: str | None = None) -> None:
 def fail(tx: Tx, turn: Turn, error: str, *, final: bool = False) -> None:
     """`final`: another attempt at its task would fail in the same way."""
     session, run = _end(tx, turn, TurnState.FAILED, error)
+    reported = journal.job_of(session, run).delivery
     _leave_job(tx, session, run, turn)
     if session.task_id:
-        attempts.fail(tx, tx.get(Task, session.task_id), error, final=final)
+        attempts.fail(tx, task := tx.get(Task, session.task_id), error, final=final)
+        if reported and not task.ended_at:  # Its next attempt remembers having reported.
+            journal.update_job(session, run, delivery=reported)
     else:
         _go_without(tx, session, run, RunStatus.FAILED, error)
         if talk.is_chat(session, run):

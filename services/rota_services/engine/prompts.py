@@ -31,9 +31,12 @@ IS_IT_DONE = (
     "Did you do all that you were asked? If so, reply with the one word DONE and nothing else: "
     "you have already given your result. If not, reply NOT DONE, and say what stopped you."
 )
-WHAT_STANDS = (
-    " Your files are delivered as you leave them, and your documents as they were. "
+YOURS_STANDS = (
+    "Your files are delivered as you leave them, and your documents as they were. "
     "To change a document, or which files you deliver, `report` again."
+)
+THEIRS_STANDS = (
+    "What others delivered stands too. To change that, call delegate with its task and a message."
 )
 REPORTED = "Reported. End now, with the one word DONE."
 UNCLEAR = "That was unclear, and any further words beside DONE will count as a no. "
@@ -183,10 +186,14 @@ def retry(error: str | None) -> str:
     )
 
 
-def rework(reviewer: str, note: str, reported: ExitJournal | None = None) -> str:
-    stands = WHAT_STANDS if reported and reported.artifacts else ""
-    again = f"Give the whole result again.{stands}"
+def rework(reviewer: str, note: str, *advice: str) -> str:
+    again = " ".join(["Give the whole result again.", *advice])
     return f"Your result was sent back by {reviewer}:\n{note}\n\n{again}"
+
+
+def task_rework(reviewer: str, note: str, task: Task) -> str:
+    has_delivered = task.journal and task.journal.artifacts
+    return rework(reviewer, note, YOURS_STANDS) if has_delivered else rework(reviewer, note)
 
 
 def listed(heading: str, lines: list[str]) -> str:

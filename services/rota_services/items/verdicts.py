@@ -29,4 +29,5 @@ def judge(tx: Tx, run: Run, item: Item) -> None:
         if run.output_schema is None:
             run.result = "\n\n".join(filter(None, (run.result, held, unapproved))) or run.result
         return
-    holds.doom(run, RunStatus.FAILED, "\n".join(filter(None, (error, held))))
+    steps = filter(None, (held, error))  # A merge is refused once a gate has been opened.
+    holds.doom(run, RunStatus.FAILED, "\n".join(steps))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rota_services.budgets.run_caps import with_defaults
 from rota_services.errors import Forbidden
-from rota_services.settings import settings
 from rota_services.teams.host_access import TOOLS_OFF_HOST
 from rota_services.teams.roster import Roster, Seat
 from rota_services.teams.spec import Cap, MemberSpec, TaskSpec, TeamBudget, TeamSpec
@@ -28,7 +28,7 @@ def require_within_bounds(old: TeamSpec | None, new: TeamSpec) -> None:
 
 
 def require_within_run_budget(standing: TeamBudget, asked: Cap) -> None:
-    most = _per_run(standing)
+    most = with_defaults(standing)
     if _loosens(most, Cap(usd=asked.usd or most.usd, tokens=asked.tokens or most.tokens)):
         raise _only_a_person(f"give a run over ${most.usd} or {most.tokens:,} tokens")
 
@@ -64,8 +64,8 @@ def _only_a_person(what: str) -> Forbidden:
 def _oversteps(old: TeamSpec, new: TeamSpec) -> Iterator[str]:
     for key in _changed(old, new, but=_TEAM_KEYS | _CHECKED_APART):
         yield f"change the team's `{key}`"
-    most = _per_run(old.budget)
-    if _loosens(old.budget, new.budget) or _loosens(most, _per_run(new.budget)):
+    most = with_defaults(old.budget)
+    if _loosens(old.budget, new.budget) or _loosens(most, with_defaults(new.budget)):
         yield f"raise or remove a run's budget, which is ${most.usd} and {most.tokens:,} tokens"
     for period in ("per_day", "per_month"):
         if _loosens(getattr(old.budget, period), getattr(new.budget, period)):
@@ -113,13 +113,6 @@ def _plan_oversteps(old: list[TaskSpec], new: list[TaskSpec]) -> Iterator[str]:
 def _changed(old: Any, new: Any, *, but: set[str]) -> list[str]:
     was, now = old.model_dump(exclude=but), new.model_dump(exclude=but)
     return [key for key in now if was.get(key) != now[key]]
-
-
-def _per_run(budget: Cap) -> Cap:
-    return Cap(
-        usd=budget.usd or settings().run_budget_usd,
-        tokens=budget.tokens or settings().run_budget_tokens,
-    )
 
 
 def _loosens(old: Cap | None, new: Cap | None) -> bool:

@@ -161,7 +161,8 @@ def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
         driving.take_up_again(tx, team, run, item)
     lead = inbox.thread_session(tx, run, team.lead.agent_id)
     handing_in.carry_over(tx, earlier, run)
-    inbox.deliver(tx, lead, run, prompts.rework("a person", note), opens_job=True)
+    text = prompts.rework("a person", note, prompts.YOURS_STANDS, prompts.THEIRS_STANDS)
+    inbox.deliver(tx, lead, run, text, opens_job=True)
     return run
 
 

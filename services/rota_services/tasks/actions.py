@@ -147,6 +147,8 @@ def pause_task(tx: Tx, actor: Actor, task_id: str) -> Task:
 def skip_task(tx: Tx, actor: Actor, task_id: str) -> Task:
     task = _locked(tx, actor, task_id, Right.WORK)
     _require_may_pass(actor, task)
+    if task.status is TaskStatus.SKIPPED and task.error:  # A member's skip, which this excuses.
+        board.move(tx, task, TaskStatus.SKIPPED, by=board.plan_of(tx, task))
     control.set_status(tx, task, TaskStatus.SKIPPED)
     return task
 

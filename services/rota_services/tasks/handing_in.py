@@ -1,7 +1,6 @@
 """Turns what a member has reported into artifacts, which stand until others replace them."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter
 
 from msgspec.structs import replace
 
@@ -35,9 +34,8 @@ def hand_in(tx: Tx, turn: Turn, delivery: Delivery | None) -> None:
     run, replaced = tx.get(Run, turn.run_id), _standing(tx, turn)
     if not delivery and all(old.agent_id == turn.agent_id for old in replaced):
         return
-    place, files = (delivery.place, delivery.files) if delivery else ("", {})
-    refs = {f"{place}/{title}" for title in files}
-    for old in [*replaced, *_done_again(tx, run, files)]:
+    refs = {f"{delivery.place}/{title}" for title in delivery.files} if delivery else set()
+    for old in [*replaced, *(_done_again(tx, turn, delivery) if delivery else ())]:
         if old.content and old.ref not in refs and not old.replaced_in:
             thread_files.write(tx, run, turn.id, old.ref, None)
         old.replaced_in = run.id
@@ -83,15 +81,14 @@ def _standing(tx: Tx, turn: Turn) -> list[Artifact]:
     return tx.find(Artifact, **own) if tx.get(Run, turn.run_id).has_files else []
 
 
-def _done_again(tx: Tx, run: Run, files: dict[str, Stored]) -> Iterator[Artifact]:
-    """Rework is often a new task. Its file replaces the one of that name, if there was only one."""
-    namesakes: dict[str, dict[str, list[Artifact]]] = defaultdict(lambda: defaultdict(list))
-    for old in tx.find(Artifact, run_id=run.id, carried=True) if files and run.has_files else ():
-        if old.content and old.title in files:
-            namesakes[old.title][old.content.sha256].append(old)
-    for title, versions in namesakes.items():
-        if len(versions) == 1 and files[title].sha256 not in versions:
-            yield from versions.popitem()[1]
+def _done_again(tx: Tx, turn: Turn, delivery: Delivery) -> list[Artifact]:
+    """Rework is often a new task. What it delivers replaces its member's only one of that name."""
+    titles = {*delivery.files, *(title for _, title, _ in delivery.documents)}
+    if not (titles and tx.get(Run, turn.run_id).has_files):
+        return []
+    carried = tx.find(Artifact, run_id=turn.run_id, agent_id=turn.agent_id, carried=True)
+    counts = Counter(each.title for each in carried)
+    return [each for each in carried if each.title in titles and counts[each.title] == 1]
 
 
 def _keep(tx: Tx, turn: Turn, run: Run, delivery: Delivery) -> None:

@@ -97,7 +97,7 @@ def rework(tx: Tx, task: Task, verdict: Verdict, reviewer: str) -> None:
     if not verdict.note:
         raise Invalid("Say what should change.")
     record(tx, task, verdict)
-    send_back(tx, task, prompts.rework(reviewer, verdict.note, task.journal))
+    send_back(tx, task, prompts.task_rework(reviewer, verdict.note, task))
 
 
 def send_back(tx: Tx, task: Task, message: str, error: str | None = None) -> Turn | None:

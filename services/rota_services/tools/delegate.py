@@ -168,7 +168,7 @@ def _revisit(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> str:
     if task.holding or not task.session_id:
         raise Invalid(f"Task #{task.serial} has no result yet to send back.")
     board.join(tx, task, delegation_for(tx, turn))
-    reviews.send_back(tx, task, prompts.rework(turn.member, arguments.message or "", task.journal))
+    reviews.send_back(tx, task, prompts.task_rework(turn.member, arguments.message or "", task))
     turn.yields |= arguments.wait is not False
     return f"{task.owner_name} has task #{task.serial} again."
 

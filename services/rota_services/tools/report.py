@@ -103,7 +103,8 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
     summary = "\n\n".join(filter(None, (arguments.outcome, arguments.summary))).strip()
     if not summary:
         raise Invalid("Give a `summary`.")
-    if arguments.artifacts is None and (before := handing_in.so_far(tx, turn)):
+    before = handing_in.so_far(tx, turn)  # What it does not mention stands.
+    if before and arguments.artifacts is None:
         files, sources, step = before.files, before.sources, before.step
     else:
         files, sources = _fetch(profile, tuple(arguments.artifacts or ()), errands)
@@ -111,21 +112,21 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
 
     own = handing_in.LEAD if turn.agent_id == team.lead.agent_id else turn.serial
     place = handing_in.place_of(task.serial if task else own)
-    documents = arguments.documents or []
+    texts = tuple((it.type or "report", it.title, it.content) for it in arguments.documents or ())
+    texts = before.documents if before and arguments.documents is None else texts
     notes = ExitJournal(
         agent_id=turn.agent_id,
         summary=summary,
         decisions=tuple(arguments.decisions or ()),
-        artifacts=(*(document.title for document in documents), *files),
+        artifacts=(*(title for _, title, _ in texts), *files),
         next_steps=tuple(arguments.next_steps or ()),
         confidence=arguments.confidence,
         written_at=tx.now,
     )
-    texts = tuple((each.type or "report", each.title, each.content) for each in documents)
     delivery = Delivery(place, texts, files, notes, sources, step)
     journal.update_job(session, run, delivery=delivery)
     # All of it is part of the result, so that it reaches whoever depends on the task.
-    parts = [summary, *(f"## {document.title}\n\n{document.content}" for document in documents)]
+    parts = [summary, *(f"## {title}\n\n{text}" for _, title, text in texts)]
     parts.append(prompts.listed("Evidence", arguments.evidence or []))
     whole = summary if fitting.schemas_for(tx, turn) else "\n\n".join(filter(None, parts))
     turn.report, turn.yields = whole, True
