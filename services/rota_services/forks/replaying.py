@@ -229,7 +229,8 @@ class _Replayer:
         errand = None if passed else verifying.check(tx, turn, self._seat, self._claim)
         if errand:
             old = next((s for s in self._tape.between_replies() if s.kind is StepKind.VERIFY), None)
-            if old.index == self._tape.forks_at if old else errand.command:
+            never_run = errand.command and not old
+            if never_run or (old and old.index == self._tape.forks_at):
                 self._part()
                 return
             finding = self._found_before(errand, old)

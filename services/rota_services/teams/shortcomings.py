@@ -7,11 +7,12 @@ from rota_services.teams.spec import needs_model
 
 
 def warnings(team: Roster) -> list[str]:
-    found, seats = [], () if team.disbanded_at else team.seats.values()
+    if team.disbanded_at:
+        return []
+    found, seats = [], team.seats.values()
     if who := ", ".join(seat.name for seat in seats if _cannot_search(team, seat)):
-        found.append(
-            f"{who} can fetch pages but not search the web. {searching.advice(team.rules)}"
-        )
+        advice = searching.advice(team.rules)
+        found.append(f"{who} can fetch pages but not search the web. {advice}")
     if who := ", ".join(seat.name for seat in seats if _cannot_open_folder(seat)):
         found.append(f"{who} cannot open a folder without the tool `files` or `shell`.")
     return found
