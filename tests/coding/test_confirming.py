@@ -84,7 +84,10 @@ def test_a_report_is_questioned_if_more_follows_it(fake, then, verdict, result):
     assert len(fake.noted("verdict")) == 1
 
 
-@pytest.mark.parametrize("words", ["Sorry, the tests still fail.", "Warning: I skipped it.\n\n"])
+@pytest.mark.parametrize(
+    "words",
+    ["Sorry, the tests still fail.", "I skipped the migration.", "Warning: I skipped it.\n\n"],
+)
 def test_words_after_a_report_are_questioned_and_kept(fake, words):
     run = fake.run([report(done=True), ["say", words]], verdicts=[[["say", "DONE"]]])
     assert (run.result, len(fake.noted("verdict"))) == (f"Reported work.\n\n{words}".strip(), 1)

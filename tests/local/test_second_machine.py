@@ -72,7 +72,8 @@ def test_a_worker_with_only_the_printed_variables_runs_the_member_placed_on_it(m
         finally:
             lab.clean_up()
 
-    assert "All is well." in printed and "273" in model.calls[-1].last
+    assert "All is well." in printed and 'from="analyst"' in model.calls[-1].last
+    assert "273" in model.calls[-1].last
 
 
 @pytest.mark.usefixtures("warm")

@@ -126,11 +126,12 @@ def test_a_runs_result_says_what_has_not_arrived(client, model, bare, more, told
 
 def test_the_commands_in_a_runs_result_take_its_held_work(client, model, site):
     team = Team(client, model, seat("ann"), stages=["execute"], drive=True)
-    command, place = f"{commit('ann.txt')}; touch stray", {"folder": str(site), "machine": NORTH}
-    advice = goal_with_a_commit(team, client, model, command=command, **place).result
+    litters, place = f"{commit('ann.txt')}; touch stray", {"folder": str(site), "machine": NORTH}
+    advice = goal_with_a_commit(team, client, model, command=litters, **place).result
     Path(re.search(r"what is in (.*), then", advice)[1], "stray").unlink()
 
     reopening, merging = advice.split(" && ")
     follow(client, reopening)
-    *_, item, member = merging.split()
+    *command, item, member = merging.split()
+    assert command == ["rota", "team", "merge", team.name]
     assert team.ask("merge", item=item, member=member)["commits"] == 1

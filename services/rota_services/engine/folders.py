@@ -36,9 +36,13 @@ def can_make_files(seat: Seat) -> bool:
     return can_write(seat.profile)
 
 
+def writes_here(seat: Seat) -> bool:
+    """A guest's member makes its files on its own computer."""
+    return can_make_files(seat) and not seat.profile.guest
+
+
 def folder_for(seat: Seat, run: Run) -> str | None:
-    borrows = can_make_files(seat) and not seat.profile.guest
-    return seat.profile.folder or (run.folder if borrows else None)
+    return seat.profile.folder or (run.folder if writes_here(seat) else None)
 
 
 def all_of(team: Roster, run: Run) -> tuple[str, ...]:

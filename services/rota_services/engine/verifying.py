@@ -22,12 +22,14 @@ def check(tx: Tx, turn: Turn, seat: Seat, claim: Claim) -> Verify | None:
     if turn.state is not TurnState.RUNNING or turn.report is None:
         return None
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
-    task, job = tx.get(Task, turn.task_id) if turn.task_id else None, journal.job_of(session, run)
+    if journal.job_of(session, run).awaiting:
+        return None
+    task = tx.get(Task, turn.task_id) if turn.task_id else None
     command = task.terms.verify if task else None
     delivery = handing_in.so_far(tx, turn)
     if not (delivery and _may_have_changed(delivery, session, seat)):
         delivery = None
-    if job.awaiting or not (command or delivery):
+    if not (command or delivery):
         return None
     sources, files = (delivery.sources, delivery.files) if delivery else ({}, {})
     errand = Verify(f"verify {session.next_step}", command, sources, files)
@@ -43,8 +45,9 @@ def check(tx: Tx, turn: Turn, seat: Seat, claim: Claim) -> Verify | None:
 
 
 def _may_have_changed(delivery: Delivery, session: Session, seat: Seat) -> bool:
-    writes_here = folders.can_make_files(seat) and not seat.profile.guest
-    return writes_here and bool(delivery.sources) and session.next_step > delivery.step
+    return (
+        folders.writes_here(seat) and bool(delivery.sources) and session.next_step > delivery.step
+    )
 
 
 def _taken_again(delivery: Delivery, finding: Finding) -> Delivery:
