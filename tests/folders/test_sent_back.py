@@ -76,3 +76,77 @@ def test_a_member_that_is_not_asked_again_keeps_its_file(client, model, tmp_path
 
     assert sorted(delivered(client, send_back(client))) == [b"2\n", b"b\n"]
     assert sorted(delivered(client, first)) == [b"1\n", b"b\n"]
+
+
+@pytest.mark.parametrize("in_folder", [True, False])
+@pytest.mark.parametrize("by", ["lead", "a", "b"])
+@pytest.mark.parametrize(("edit", "files"), [("echo 2 > r.txt", [b"2\n"]), ("rm r.txt", [])])
+def test_a_file_follows_an_edit_that_nobody_reports(
+    client, model, folder, in_folder, by, edit, files
+):
+    edits = UseTools(sh(edit)), Say("Fixed")
+    rework = edits if by == "lead" else (delegate(by), Say("Redone"))
+    model.script = by_member(
+        lead=in_order(delegate("a"), Say("Here"), *rework),
+        a=in_order(delivering("echo 1 > r.txt; echo same > s.txt", "r.txt", "s.txt"), *edits),
+        b=in_order(*edits),
+    )
+    members = (member(name, folder if in_folder else None) for name in ("lead", "a", "b"))
+    first = finish(client, apply(client, *members))
+    second = send_back(client)
+
+    assert sorted(delivered(client, second)) == [*files, b"same\n"]
+    assert ("r.txt" in standing(client, second)) == bool(files)
+    assert sorted(delivered(client, first)) == [b"1\n", b"same\n"]
+
+
+@pytest.mark.parametrize("tidies", ["echo scratch > r.txt", "rm r.txt"])
+def test_a_file_stands_if_its_source_had_already_gone_to_other_uses(client, model, folder, tidies):
+    model.script = by_member(
+        lead=in_order(
+            delegate("a"), UseTools(sh(tidies)), Say("Here"), UseTools(sh("rm -f *")), Say("Redone")
+        ),
+        a=delivering("echo 1 > r.txt", "r.txt"),
+    )
+    finish(client, apply(client, member(folder=folder), member("a", folder)))
+
+    assert delivered(client, send_back(client)) == [b"1\n"]
+
+
+def test_a_file_that_passed_a_check_does_not_follow_an_unchecked_edit(client, model, folder):
+    model.script = by_member(
+        lead=in_order(Say("Here"), UseTools(sh("echo bad > r.txt")), Say("Redone")),
+        a=delivering("echo good > r.txt", "r.txt"),
+    )
+    plan = [{"key": "x", "owner": "a", "brief": "x", "verify": "grep good r.txt"}]
+    finish(client, apply(client, member(folder=folder), member("a", folder), tasks=plan))
+
+    assert delivered(client, send_back(client)) == [b"good\n"]
+
+
+def test_a_teammates_report_of_the_same_name_leaves_a_file_standing(client, model, folder):
+    model.script = by_member(
+        lead=in_order(delegate("a"), Say("Here"), delegate("b"), Say("Redone")),
+        a=delivering("echo a > r.txt", "r.txt"),
+        b=delivering("echo b > r.txt", "r.txt"),
+    )
+    finish(client, apply(client, *(member(name, folder) for name in ("lead", "a", "b"))))
+
+    assert sorted(delivered(client, send_back(client))) == [b"a\n", b"b\n"]
+
+
+def test_a_run_keeps_a_task_that_its_rework_did_again(client, model, folder):
+    model.script = by_member(
+        lead=in_order(delegate("a"), Say("Here"), first_task_again, Say("Redone")),
+        a=in_order(delivering("echo 1 > r.txt", "r.txt"), delivering("echo 2 > r.txt", "r.txt")),
+    )
+    first = finish(client, apply(client, "lead", member("a", folder)))
+    before = client.tasks(first.id)
+    second = send_back(client)
+    model.calls.clear()
+
+    fork = client.wait(client.fork(first.id, client.steps(first.id)[-1].number, result="Mine").id)
+
+    assert (fork.result, delivered(client, fork), model.calls) == ("Mine", [b"1\n"], [])
+    assert client.tasks(first.id) == before
+    assert [task.id for task in client.tasks(second.id)] == [before[0].id]

@@ -10,6 +10,7 @@ from rota_services.engine import (
     ending,
     fitting,
     folders,
+    following,
     outside,
     requests,
     team_calls,
@@ -63,7 +64,8 @@ def advance(tx: Tx, turn: Turn, claim: Claim) -> Move:
         if move := make(tx, turn, claim):
             return move
     fitting.check(tx, turn)
-    return verifying.check(tx, turn, seat, claim) or _finish_or_call(tx, turn, team, seat, claim)
+    check = following.look(tx, turn, team, seat, claim) or verifying.check(tx, turn, seat, claim)
+    return check or _finish_or_call(tx, turn, team, seat, claim)
 
 
 def _finish_or_call(tx: Tx, turn: Turn, team: Roster, seat: Seat, claim: Claim) -> Move:

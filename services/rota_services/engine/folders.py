@@ -54,6 +54,12 @@ def machine_for(seat: Seat, run: Run) -> str | None:
     return run.machine if borrowed else seat.profile.machine
 
 
+def place_of(seat: Seat, run: Run) -> tuple[str | None, str] | None:
+    """Its machine and folder. None: it works on the thread's files."""
+    folder = folder_for(seat, run)
+    return (machine_for(seat, run), folder) if folder else None
+
+
 def take(tx: Tx, turn: Turn, machine: str, path: str) -> str | None:
     """None if the turn now has the folder; otherwise what to wait for."""
     # Some file systems ignore letter case, and waiting needlessly does no harm.

@@ -10,9 +10,9 @@ from rota_services.db.schema.journal import Purpose, Replay, Session, Turn, Turn
 from rota_services.db.schema.work import Fork, Run
 from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
+from rota_services.tasks import past
 from rota_services.teams.roster import roster
 
-_TASKS = matching(Task, ("run_id",), ())
 _TURNS = matching(Turn, ("run_id",), ())
 _SESSIONS = matching(Session, ("thread_id", "purpose"), ())
 _ATTEMPTS = matching(Attempt, ("task_id",), ())
@@ -29,8 +29,8 @@ def serial_for(tx: Tx, run: Run, owner_id: str, fields: dict[str, Any]) -> int |
 def old_tasks(tx: Tx, run: Run) -> dict[int, Task]:
     """By serial."""
     assert run.fork
-    if (key := (_TASKS, run.id)) not in tx.memo:
-        tx.memo[key] = {task.serial: task for task in tx.read(_TASKS, run_id=run.fork.run_id)}
+    if (key := (old_tasks, run.id)) not in tx.memo:
+        tx.memo[key] = {task.serial: task for task in past.as_left(tx, run.fork.run_id)}
     tasks: dict[int, Task] = tx.memo[key]
     return tasks
 

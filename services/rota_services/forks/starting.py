@@ -33,7 +33,10 @@ _GIVEN = matching(ThreadFile, ("thread_id", "run_id"), ("turn_id",))
 _EARLIER = Statement(
     "SELECT 1 FROM runs WHERE thread_id = :thread_id AND first_event < :first LIMIT 1"
 )
-_FAILED = Statement("SELECT 1 FROM tasks WHERE run_id = :id AND status = 'failed' LIMIT 1")
+_FAILED = Statement("""
+    SELECT 1 FROM tasks WHERE run_id = :id AND status = 'failed' UNION ALL
+    SELECT 1 FROM past_tasks WHERE run_id = :id AND task ->> 'status' = 'failed' AND final LIMIT 1
+""")
 
 
 class Change(Struct, kw_only=True):

@@ -12,6 +12,7 @@ from rota_services.db.statements import Query, Statement
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
 from rota_services.runs.labels import runs_with
+from rota_services.tasks import past
 from rota_services.teams.finding import find_team
 
 _turns = Turn.table.c
@@ -105,7 +106,8 @@ def list_runs(
 
 
 def run_tasks(tx: Tx, actor: Actor, run_id: str) -> list[Task]:
-    tasks = tx.find(Task, run_id=get_run(tx, actor, run_id).id)
+    run = get_run(tx, actor, run_id)
+    tasks = tx.find(Task, run_id=run.id) + past.moved_on(tx, run.id)
     return sorted(tasks, key=lambda task: task.serial)
 
 

@@ -16,7 +16,7 @@ from rota_services.db.tx import Tx
 from rota_services.engine import ending
 from rota_services.errors import Conflict, Invalid
 from rota_services.items import by_hand
-from rota_services.tasks import board, control, reviews, terms
+from rota_services.tasks import board, control, past, reviews, terms
 from rota_services.tasks.queries import get_task
 from rota_services.teams.finding import find_team, under_lock
 from rota_services.teams.roster import Roster, Seat, roster
@@ -103,6 +103,7 @@ def update_task(
         _require_may_pass(actor, task)
     if metadata or result is not None:
         by_hand.require_ordinary(task, "edited here")
+        past.keep(tx, task)
     if metadata:
         task.metadata, task.terms = terms.patched(task.metadata, task.terms, metadata)
     unowned, revised = not task.owner_id, result is not None and result != task.result
@@ -147,8 +148,6 @@ def pause_task(tx: Tx, actor: Actor, task_id: str) -> Task:
 def skip_task(tx: Tx, actor: Actor, task_id: str) -> Task:
     task = _locked(tx, actor, task_id, Right.WORK)
     _require_may_pass(actor, task)
-    if task.status is TaskStatus.SKIPPED and task.error:  # A member's skip, which this excuses.
-        board.move(tx, task, TaskStatus.SKIPPED, by=board.plan_of(tx, task))
     control.set_status(tx, task, TaskStatus.SKIPPED)
     return task
 

@@ -17,7 +17,7 @@ from rota_services.forks import pairing
 from rota_services.items import closing
 from rota_services.runs import holds
 from rota_services.runs.opening import open_like, open_run
-from rota_services.tasks import briefing
+from rota_services.tasks import briefing, past
 from rota_services.teams.roster import Seat, roster
 from rota_services.threads import next_serial
 
@@ -81,7 +81,8 @@ def set_owner(task: Task, owner: Seat | str | None) -> None:
 def join(tx: Tx, task: Task, delegation: Delegation) -> None:
     """Make a task part of a run, and have a session wait for it."""
     run, delegator = delegation
-    task.run_id, task.holding, task.delegator_id = run.id, True, delegator.id
+    past.enter(tx, task, run)
+    task.delegator_id = delegator.id
     job = journal.update_job(delegator, run, awaiting=journal.job_of(delegator, run).awaiting + 1)
     holds.count(tx, run, holds=1)
     if job.wake:  # Its other tasks settled between two calls of one reply: the round is not over.
@@ -112,7 +113,8 @@ def ensure_run(tx: Tx, task: Task) -> Run:
     if last and task.holding:
         return last
     run = _run_of_neighbour(tx, task, last) or _own_run(tx, task, last)
-    task.run_id, task.holding, task.delegator_id, task.concludes_run = run.id, True, None, True
+    past.enter(tx, task, run)
+    task.delegator_id, task.concludes_run = None, True
     holds.count(tx, run, holds=1)
     return run
 

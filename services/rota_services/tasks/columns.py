@@ -5,6 +5,7 @@ from msgspec import Struct
 from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.statements import Statement, decoder
 from rota_services.db.tx import Tx
+from rota_services.tasks import past
 from rota_services.teams.roster import Roster
 
 STATES = (
@@ -89,7 +90,9 @@ def newest_of(tx: Tx, limit: int, **which: str) -> tuple[list[Task], int]:
     """Of one `thread_id` or `run_id`: those under way and the newest, and how many there are."""
     ((column, wanted),) = which.items()
     ((tasks, count),) = tx.execute(_NEWEST[column], id=wanted, limit=limit)
-    return decoder(Task).decode(tasks or "[]"), count
+    newest = decoder(Task).decode(tasks or "[]")
+    moved = past.moved_on(tx, wanted) if column == "run_id" else []
+    return sorted((newest + moved)[:limit], key=lambda task: task.serial), count + len(moved)
 
 
 def subjects_of(tx: Tx, task_ids: list[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, prompts
 from rota_services.errors import Invalid
 from rota_services.items import by_hand
-from rota_services.tasks import board
+from rota_services.tasks import board, past
 from rota_services.teams.roster import Seat
 
 
@@ -23,7 +23,8 @@ def set_status(
     by: board.Delegation | None = None,
 ) -> None:
     """From any status to any other. Whatever was working on it stops, and cannot overwrite this."""
-    if status is task.status:
+    excuses = status is TaskStatus.SKIPPED and task.error and not error  # A member's skip.
+    if status is task.status and not excuses:
         return
     if task.stage or task.seated:
         by_hand.set_status(tx, task, status, error)
@@ -67,6 +68,7 @@ def assign(tx: Tx, task: Task, owner: Seat | str | None) -> None:
     if task.stage or task.seated:
         by_hand.assign(tx, task, owner)
         return
+    past.keep(tx, task)
     working = task.session_id and task.status in (TaskStatus.PENDING, TaskStatus.IN_PROGRESS)
     if working:
         _take_back(tx, task, "The task was given to someone else.")
@@ -90,6 +92,7 @@ def comment(tx: Tx, task: Task, author: Seat | str, text: str, posted_by: str) -
 
 
 def _take_back(tx: Tx, task: Task, reason: str) -> None:
+    past.keep(tx, task)
     ending.halt(tx, task, reason)
     task.session_id = None
 

@@ -55,7 +55,7 @@ def with_files(tx: Tx, turn: Turn, task: Task, answer: str) -> str:
 def carry_over(tx: Tx, earlier: Run, run: Run) -> None:
     """The run that reworks a delivery starts with all of it, since most will not change."""
     for old in tx.find(Artifact, run_id=earlier.id, replaced_in=None):
-        tx.add(replace(old, id=new_id(), run_id=run.id, carried=True))
+        tx.add(replace(old, id=new_id(), run_id=run.id, carried=True, followed=None))
         old.replaced_in = run.id
         run.has_files |= bool(old.content)
 

@@ -116,6 +116,23 @@ class Task(Row, kw_only=True):
     ended_at: datetime | None = None
 
 
+@table(
+    "past_tasks",
+    belongs_to("runs", "run_id"),
+    belongs_to("tasks", "task_id"),
+    index("past_tasks_task", "task_id"),
+    key=("run_id", "task_id"),
+)
+class PastTask(Row, kw_only=True):
+    """A task as a run left it. Written only when the task is about to change again."""
+
+    run_id: Id
+    task_id: Id
+    space_id: Fixed[Id]
+    task: Task
+    final: bool  # The run had ended.
+
+
 @table("dependencies", belongs_to("tasks", "blocker_id"), key=("blocker_id", "task_id"))
 class Dependency(Row, kw_only=True):
     """`Task.after`, indexed from the other end."""
@@ -180,9 +197,10 @@ class Artifact(Row, kw_only=True):
     title: Fixed[str]
     ref: Fixed[str] = ""  # Its name in the thread, which no other piece of work can take.
     text: Fixed[str]
-    content: Fixed[Stored | None] = None
+    content: Stored | None = None
     source: Fixed[str | None] = None  # The path that its file was taken from.
     replaced_in: Id | None = None  # The run that has a newer delivery of its work.
     carried: Fixed[bool] = False  # A copy, from the run that was sent back.
+    followed: bool | None = None  # Whether that copy follows its source. None: not yet known.
     submitted: Fixed[bool] = True  # False, and not stored: it stands for an attempt's result.
     created_at: Fixed[datetime]

@@ -36,6 +36,7 @@ class Job(Struct, frozen=True, omit_defaults=True):
     advises_at: int = 0  # For an advisor: the member's step that reads the request.
     reviews: tuple[Id, ...] = ()  # Tasks that it has been asked to review.
     delivery: Delivery | None = None
+    looked_at: int | None = None  # The step at which it last looked at an earlier run's files.
     unconfirmed: str | None = None  # A coding CLI's answer, while it is asked if the work is done.
     asked_twice: bool = False
     misfits: int = 0  # Answers that did not fit the output schema.

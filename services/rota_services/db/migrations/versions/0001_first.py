@@ -1072,6 +1072,7 @@ def upgrade() -> None:
         sa.Column("source", sa.Text()),
         sa.Column("replaced_in", sa.Uuid()),
         sa.Column("carried", sa.Boolean(), nullable=False),
+        sa.Column("followed", sa.Boolean()),
         sa.Column("submitted", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
@@ -1116,6 +1117,22 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("task_id", "number", name="attempts_pk"),
     )
+    op.create_table(
+        "past_tasks",
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("task_id", sa.Uuid(), nullable=False),
+        sa.Column("space_id", sa.Uuid(), nullable=False),
+        sa.Column("task", sa.JSON(), nullable=False),
+        sa.Column("final", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"], ["runs.id"], name="past_tasks_run_id_fk", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["task_id"], ["tasks.id"], name="past_tasks_task_id_fk", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("run_id", "task_id", name="past_tasks_pk"),
+    )
+    op.create_index("past_tasks_task", "past_tasks", ["task_id"])
     op.create_table(
         "decisions",
         sa.Column("id", sa.Uuid(), nullable=False),
