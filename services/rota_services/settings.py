@@ -20,6 +20,7 @@ from pydantic_settings import (
 )
 
 from rota_services.access.oidc_settings import OidcSettings
+from rota_services.ceilings import MOST_DOLLARS, MOST_TOKENS
 from rota_services.addresses import Allowed
 from rota_services.ceilings import LONGEST_RETENTION_DAYS
 from rota_services.errors import Invalid
@@ -69,9 +70,9 @@ class Settings(BaseSettings):
     allow_addresses: Annotated[list[str], NoDecode] = []
     """Private hosts, addresses and networks that the space `default` may reach."""
 
-    run_budget_usd: Decimal = Field(default=Decimal(5), gt=0)
+    run_budget_usd: Decimal = Field(default=Decimal(5), gt=0, le=MOST_DOLLARS)
     """The budget of a run that is given none, for its priced calls."""
-    run_budget_tokens: int = Field(default=2_000_000, gt=0)
+    run_budget_tokens: int = Field(default=2_000_000, gt=0, le=MOST_TOKENS)
     """The same, in tokens."""
     daily_budget_usd: Decimal = Field(default=Decimal(20), gt=0)
     """The daily cap of a team that has triggers or checks, and no `per_day`."""

@@ -12,7 +12,6 @@ from rota_services.errors import Conflict
 from rota_services.events import emit
 from rota_services.runs import holds
 from rota_services.runs.labels import label_like
-from rota_services.settings import settings
 from rota_services.teams.roster import roster
 from rota_services.teams.spec import Cap
 
@@ -27,8 +26,8 @@ def open_run(
     team = roster(tx, thread.team_id)
     if thread.archived_at:
         raise Conflict("That conversation has been archived, and takes no more work.")
-    standing = team.charter.budget
-    usd = (budget and budget.usd) or standing.usd
+    given = budget or Cap()
+    usual = run_caps.with_defaults(team.charter.budget)
     run = Run(
         id=new_id(),
         space_id=team.space_id,
@@ -39,9 +38,9 @@ def open_run(
         goal=goal,
         default_model=team.rules.default_model,
         first_event=thread.last_event + 1,
-        needs_prices=bool(usd),
-        limit_usd=usd or settings().run_budget_usd,
-        limit_tokens=(budget and budget.tokens) or standing.tokens or settings().run_budget_tokens,
+        needs_prices=bool(given.usd or team.charter.budget.usd),
+        limit_usd=given.usd or usual.usd,
+        limit_tokens=given.tokens or usual.tokens,
         turn_limit=team.charter.limits.turns + len(team.charter.tasks),
         created_at=tx.now,
         **fields,
