@@ -20,9 +20,8 @@ from pydantic_settings import (
 )
 
 from rota_services.access.oidc_settings import OidcSettings
-from rota_services.ceilings import MOST_DOLLARS, MOST_TOKENS
 from rota_services.addresses import Allowed
-from rota_services.ceilings import LONGEST_RETENTION_DAYS
+from rota_services.ceilings import LONGEST_RETENTION_DAYS, MOST_DOLLARS, MOST_TOKENS
 from rota_services.errors import Invalid
 from rota_services.files.s3_settings import S3Settings
 from rota_services.models.providers import Provider

@@ -260,3 +260,19 @@ def test_export_replaces_a_folder_only_when_told_and_only_whole(command, monkeyp
     assert command("export", ".") == "unchanged crew"
     Path("project/crew/src").mkdir(parents=True)
     assert "other things" in command.refusal("export", "project", "--force")
+
+
+def test_imported_coding_clis_ask_before_commands_unless_told_otherwise(command, stack):
+    members = "{id: ann, provider: claude}\n  - {id: bob, provider: opposite}"
+    folder("crew", TEAM.replace("id: ann", members))
+    command("import", "crew")
+    allowed = "SELECT count(*) FROM agents WHERE profile -> 'cli' ->> 'permissions' = 'allow'"
+    assert stack.sql(allowed) == [(0,)]
+    assert "--update" in command.refusal("import", "crew", "--unattended")
+
+    command("import", "crew", "--unattended", "--update")
+
+    assert stack.sql(allowed) == [(1,)]
+    ((providers,),) = stack.sql("SELECT charter -> 'providers' FROM teams WHERE name = 'crew'")
+    assert [each["cli"]["permissions"] for each in providers] == ["allow", "allow"]
+    assert command.json("import", "crew", "--unattended")[0]["action"] == "unchanged"

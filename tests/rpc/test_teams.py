@@ -92,6 +92,7 @@ def test_coding_clis_join_and_leave_the_roster(team):
     team("acp_member.add", **cli, role="tester")
     assert team("acp_member.list") == {"members": [plain | {"role": "tester"}, named]}
 
+    assert team.refusal("acp_member.add", harness_id="claude-code", cwd="/srv") == PARAMS
     assert team.refusal("acp_member.remove", agent_id="ann") == PARAMS
     assert team("acp_member.remove", agent_id=plain["agent_id"]) == {"success": True}
     assert team.refusal("acp_member.remove", agent_id=plain["agent_id"]) == NOT_FOUND

@@ -6,7 +6,9 @@ from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
 from rota_services.teams import editing, membership
 from rota_services.teams.adjusting import member_of
+from rota_services.teams.cli_spec import PRESETS
 from rota_services.teams.finding import lock_team
+from rota_services.teams.mistakes import quoted, suggestion
 from rota_services.teams.roster import Seat
 
 _LONGEST_ID = 1000
@@ -17,8 +19,10 @@ def add_cli_member(tx: Tx, actor: Actor, reference: str, cli: Cli, role: str) ->
     roster = lock_team(tx, actor, reference, Right.OPERATE)  # It names what runs on a host.
     roster.require_active()
     agent_id = ":".join(filter(None, ("acp", cli.harness, cli.folder, cli.session)))
-    if not cli.harness.strip() or ":" in cli.harness or not cli.folder.strip():
-        raise Invalid("A coding CLI needs a harness, with no colon in it, and a folder.")
+    if cli.harness not in PRESETS:
+        raise Invalid(f"{quoted(cli.harness)} is not a preset; {suggestion(cli.harness, PRESETS)}")
+    if not cli.folder.strip():
+        raise Invalid("A coding CLI needs a folder.")
     if max(len(agent_id), len(role)) > _LONGEST_ID:
         raise Invalid(f"Its id and its role may each have {_LONGEST_ID} characters at most.")
     agent = editing.shared_agent(tx, roster.space_id, agent_id, Profile(cli=cli, folder=cli.folder))

@@ -32,6 +32,7 @@ def import_options(parser: Parser) -> None:
     add = parser.add_argument
     add("directory", metavar="DIR", help="a team's folder, or a folder of those")
     add("--update", action="store_true", help="add to a team that exists, and change it to match")
+    add("--unattended", action="store_true", help="let coding CLIs run commands without asking")
     add("--dry-run", action="store_true", help="only show what would be done")
     help = "the repositories that items' `path` picks from; default: the vault's, or ./workspaces"
     add("--workspaces", metavar="DIR", help=help)
@@ -53,6 +54,7 @@ def import_(args: Namespace) -> Exit:
     def send(reached: Server, folder: Path) -> Row:
         arguments = _read(folder, root) | _workspaces(folder, named)
         arguments |= {"machine": this_machine(), "update": args.update, "dryRun": args.dry_run}
+        arguments |= {"unattended": args.unattended}
         answer: Row = reached.send("import", arguments, _WORK_SECONDS)
         return answer
 

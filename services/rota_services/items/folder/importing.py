@@ -32,6 +32,7 @@ class Import(Arguments, kw_only=True):
     workspaces: Annotated[str, Meta(min_length=1, max_length=2000)] | None = None
     workspaces_is: Literal["named", "found", "assumed"] = "named"
     machine: Word | None = None
+    unattended: bool = False
     update: bool = False
     dry_run: bool = False
 
@@ -56,7 +57,9 @@ def import_(tx: Tx, actor: Actor, arguments: Import) -> dict[str, Any]:
     before = _locked(tx, actor, folder.team.id, space_id)
     now = contents.read(exporting.files_of(tx, before)) if before else None
     place = _place(actor, arguments, folder, before)
-    team, changes = settling.settle(tx, actor, folder, before, now, place)
+    team, changes = settling.settle(
+        tx, actor, folder, before, now, place, unattended=arguments.unattended
+    )
     added, changed_items = storing.store(tx, team, folder, now)
     changes = changes + changed_items if before else []
     differences = changes + [f"+ {name}: {count:,}" for name, count in added.items() if count]

@@ -26,13 +26,21 @@ Keys = dict[str, Any]
 
 
 def settle(
-    tx: Tx, actor: Actor, folder: Contents, team: Roster | None, now: Contents | None, place: Keys
+    tx: Tx,
+    actor: Actor,
+    folder: Contents,
+    team: Roster | None,
+    now: Contents | None,
+    place: Keys,
+    *,
+    unattended: bool,
 ) -> tuple[Roster, list[str]]:
     """`now`: that team's own folder. `place`: its `workspaces`. Also gives what has changed."""
     stored = stored_spec(team, shared.read_of(tx, [team.id])) if team else None
     before = stored.model_dump(exclude_defaults=True) if stored else {}
     try:
         wanted = _overlaid(before, folder, now, team) | place
+        wanted = _unattended(wanted, folder) if unattended else wanted
         spec = None if wanted == before else _validated(wanted, folder)
     except LineMistake as mistake:
         raise contents.refusal(mistake) from None
@@ -87,6 +95,19 @@ def _overlaid(before: Keys, folder: Contents, now: Contents | None, team: Roster
             raise LineMistake(line, f"the lead {quoted(new.lead)} is not a member; {advice}")
         members = {name: member | {"lead": name == lead} for name, member in members.items()}
     return keys | {"members": list(members.values())}
+
+
+def _unattended(keys: Keys, folder: Contents) -> Keys:
+    """Each coding CLI runs its commands unasked, also in an `opposite` member's seat."""
+
+    def allowed(each: Keys) -> Keys:
+        return each | {"cli": each["cli"] | {"permissions": "allow"}} if each.get("cli") else each
+
+    keys = keys | {"members": [*map(allowed, keys["members"])]}
+    if any(member.get("provider") for member in keys["members"]):
+        providers = _validated(keys, folder).all_providers.values()
+        keys["providers"] = [allowed(each.model_dump(exclude_defaults=True)) for each in providers]
+    return keys
 
 
 def _member(before: Keys | None, old: MemberEntry | None, new: MemberEntry, line: int) -> Keys:
