@@ -133,6 +133,20 @@ def test_saving_stays_in_the_folder_and_replaces_nothing(rota, client, model, tm
     assert "Already saved: out/a (2).md" in second.stderr
 
 
+def test_a_rejected_file_is_not_saved_as_one_that_was_written(rota, client, model):
+    plan = [{"key": "x", "owner": "ann", "brief": "x", "review": "user"}]
+    team = apply(client, "lead", {"name": "ann", "tools": ["files"]}, tasks=plan)
+    work = UseTools(write("notes.md", "notes"), write("brief.md", "bad"), report("brief.md"))
+    model.script = by_member(ann=work)
+    run = client.wait(client.start(team, "Go").id)
+    client.answer(client.decisions(run.id)[0].id, "reject")
+    client.wait(run.id)
+
+    rota("show", run.id, "--out", "out")
+
+    assert tree(rota.folder / "out") == {"notes.md": "notes"}
+
+
 def test_a_folder_that_cannot_be_used_is_refused_before_the_run(rota, client):
     (rota.folder / "taken").touch()
     team = apply(client, "lead")

@@ -53,3 +53,16 @@ def test_a_run_whose_failed_task_was_mended_in_another_can_still_be_retried(clie
 
     assert [task.status for task in client.tasks(run.id)] == ["failed", "completed"]
     assert retry.status == "completed" and speakers(model) == ["a", "lead"]
+
+
+def test_an_ended_run_still_says_why_a_task_could_not_start(client, model):
+    model.script = by_member(a=in_order(Fail(400, "no"), Say("Yes")))
+    plan = [{"key": "x", "owner": "a", "brief": "x", "retries": 0}]
+    plan += [{"key": k, "owner": "b", "brief": k, "after": [up]} for k, up in ("yx", "zy")]
+    run = client.wait(client.start(apply(client, "lead", "a", "b", tasks=plan), "Go").id)
+    before = client.tasks(run.id)
+
+    client.board.retry(before[0].id)
+    settled(client)
+
+    assert client.tasks(run.id) == before and before[2].error

@@ -47,10 +47,13 @@ def written_files(client: Client, run_id: str) -> list[ThreadFile]:
 
 def _wanted(client: Client, run_id: str) -> list[tuple[str, Artifact | ThreadFile]]:
     """Of two with one name the first gets it: the lead's delivery, then the newest."""
-    delivered = [each for each in client.artifacts(run_id) if not each.replaced]
+    artifacts = client.artifacts(run_id)
+    withdrawn = {(each.name, each.sha256) for each in artifacts if each.replaced}
+    delivered = [each for each in artifacts if not each.replaced]
     delivered.sort(key=lambda each: (each.task_id is not None, -each.created_at))
     files: list[tuple[str, Artifact | ThreadFile]] = [(each.name, each) for each in delivered]
-    files += [(each.path, each) for each in written_files(client, run_id)]
+    written = written_files(client, run_id)
+    files += [(each.path, each) for each in written if (each.path, each.sha256) not in withdrawn]
     return list({(name, file.sha256): (name, file) for name, file in files}.values())
 
 

@@ -6,13 +6,14 @@ since have served other work. A file that passed a check or a review waits for i
 
 import hashlib
 
-from rota_services.db.schema.board import Artifact, Task
+from rota_services.db.schema.board import Artifact
 from rota_services.db.schema.journal import Session, Turn, TurnState
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
 from rota_services.engine import folders, journal
 from rota_services.engine.moves import Claim, Finding, Verify
 from rota_services.files import thread_files
+from rota_services.tasks import handing_in
 from rota_services.teams.roster import Roster, Seat
 
 
@@ -50,12 +51,8 @@ def _within_reach(tx: Tx, team: Roster, seat: Seat, run: Run) -> list[Artifact]:
         and (author := team.seats.get(each.agent_id))
         and folders.writes_here(author)
         and folders.place_of(author, run) == here
-        and not (each.task_id and _is_judged(tx.get(Task, each.task_id)))
+        and not handing_in.is_judged(tx, each)
     ]
-
-
-def _is_judged(task: Task) -> bool:
-    return bool(task.terms.verify or task.terms.review)
 
 
 def _errand(session: Session, files: list[Artifact]) -> Verify:

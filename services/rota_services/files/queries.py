@@ -58,7 +58,7 @@ def standing_artifacts(tx: Tx, run_id: str, **equal: str) -> list[Artifact]:
 
 def is_replaced(artifact: Artifact) -> bool:
     """A later run leaves an ended one's delivery as it was."""
-    return artifact.replaced_in == artifact.run_id
+    return artifact.rejected or artifact.replaced_in == artifact.run_id
 
 
 def _oldest_first(found: list[Artifact]) -> list[Artifact]:

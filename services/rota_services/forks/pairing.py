@@ -8,7 +8,7 @@ from rota_services.actors import is_signed_by_turn
 from rota_services.db.schema.board import Attempt, Task, TaskStatus, Verdict
 from rota_services.db.schema.journal import Purpose, Replay, Session, Turn, TurnState
 from rota_services.db.schema.work import Fork, Run
-from rota_services.db.statements import matching
+from rota_services.db.statements import by_ids, matching
 from rota_services.db.tx import Tx
 from rota_services.tasks import past
 from rota_services.teams.roster import roster
@@ -47,12 +47,15 @@ def pair(tx: Tx, run: Run, session: Session) -> None:
     if seat and not session.advises and (changes := changed_members(tx, fork).get(seat.agent_id)):
         session.profile = msgspec.structs.replace(seat.profile, **changes)
     task = old_task(tx, run, session.task_id)
-    source_id = task.session_id if task else None if session.task_id else _aside(tx, run, session)
+    if task:
+        source_id = _on_task(tx, run, session, task)
+    else:
+        source_id = None if session.task_id else _aside(tx, run, session)
     turns = [turn for turn in old_turns(tx, run) if turn.session_id == source_id]
     if source_id and turns:
         last = max(turns, key=lambda turn: turn.serial)
-        failed = last.state is TurnState.FAILED or bool(task and task.status is TaskStatus.FAILED)
-        session.replay = Replay(source_id, failed=failed)
+        lost = bool(task and task.status is TaskStatus.FAILED and task.session_id == source_id)
+        session.replay = Replay(source_id, failed=lost or last.state is TurnState.FAILED)
 
 
 def changed_members(tx: Tx, fork: Fork) -> dict[str, dict[str, Any]]:
@@ -94,6 +97,17 @@ def old_turns(tx: Tx, run: Run) -> list[Turn]:
         tx.memo[key] = sorted(tx.read(_TURNS, run_id=run.fork.run_id), key=lambda t: t.serial)
     turns: list[Turn] = tx.memo[key]
     return turns
+
+
+def _on_task(tx: Tx, run: Run, session: Session, old: Task) -> str | None:
+    """The old task's sessions, in order. Nobody would repeat a restart that was a person's."""
+    ids = list(dict.fromkeys(t.session_id for t in old_turns(tx, run) if t.task_id == old.id))
+    if len(ids) > 1:
+        dropped = {each.id for each in tx.read(by_ids(Session), ids=ids) if each.dropped_by_member}
+        others = tx.find(Session, thread_id=run.thread_id, task_id=session.task_id)
+        dropped -= {other.replay.source_id for other in others if other.replay}
+        ids = [*(each for each in ids if each in dropped), ids[-1]]
+    return next(iter(ids), None)
 
 
 def _aside(tx: Tx, run: Run, session: Session) -> str | None:

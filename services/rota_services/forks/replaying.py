@@ -94,6 +94,8 @@ class _Replayer:
         notes = _matching(self._read, unread, texts)
         if notes is None and self._repeat_comments(texts, unread):
             notes = _matching(self._read, inbox.readable(tx, session, run), texts)
+        if notes is None and self._fail_on_the_way(old, unread):
+            return True
         if notes is None:
             # What the old session had by now may only be on its way.
             if journal.job_of(session, run).awaiting and not inbox.is_woken(tx, session, run):
@@ -118,6 +120,16 @@ class _Replayer:
         if self._tape.steps and (last := self._tape.steps[-1]).failure:
             self._take(unread, last.kind, model=last.model, failure=last.failure)
         ending.fail(self._tx, self._turn, error, final=True)
+
+    def _fail_on_the_way(self, reply: Step, unread: list[Input]) -> bool:
+        """Whoever sent the failed task back will then do so again."""
+        for cut, texts, error in reversed(self._tape.failures_before(reply)):
+            if (notes := _matching(self._read, unread, texts)) is not None:
+                self._update(after=cut.index)
+                self._take(notes, cut.kind, model=cut.model, failure=cut.failure)
+                ending.fail(self._tx, self._turn, error, final=True)
+                return True
+        return False
 
     def _repeat_comments(self, texts: list[str], unread: list[Input]) -> bool:
         """Nobody would write them again."""

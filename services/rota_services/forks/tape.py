@@ -2,12 +2,13 @@
 
 import itertools
 from collections import defaultdict
+from datetime import datetime
 
 import sqlalchemy as sa
 
 from rota_services.actors import is_signed_by_turn
 from rota_services.db.schema.board import Artifact
-from rota_services.db.schema.journal import Input, Replay, Session, Step, StepKind
+from rota_services.db.schema.journal import Input, Replay, Session, Step, StepKind, Turn, TurnState
 from rota_services.db.schema.work import Message, Run
 from rota_services.db.statements import Query, matching
 from rota_services.db.tx import Tx
@@ -49,6 +50,7 @@ class Tape:
             step for step in self.steps if step.reply and step.kind is not StepKind.COMPACTION
         ]
         was_cut = bool(self.steps and self.steps[-1].failure)
+        self._source_id = replay.source_id
         self.failure = self._standing_failure() if replay.failed else None
         is_redone = replay.failed and not self.failure and self.forks_at is None
         spoilt = is_redone and replies and not was_cut
@@ -71,6 +73,17 @@ class Tape:
             if whole or (step.index == self.forks_at and step.kind is not StepKind.FEE):
                 return step, read
         return None
+
+    def failures_before(self, reply: Step) -> list[tuple[Step, list[str], str]]:
+        """Calls that failed a task which then went on: each with its inputs, and the error."""
+        errors = {turn.id: turn.error or "" for turn in self._standing_failures()}
+        found = []
+        read: list[str] = []
+        for step in itertools.takewhile(lambda step: step is not reply, self.steps[self._at :]):
+            read = [*read, *self._inputs.get(step.index, ())]
+            if step.failure and step.turn_id in errors:
+                found.append((step, read, errors[step.turn_id]))
+        return found
 
     def take(self, step: Step) -> None:
         while self.steps[self._at] is not step:
@@ -110,9 +123,29 @@ class Tape:
         return copy_of(self._tx, self._run.thread_id, content)
 
     def _standing_failure(self) -> str | None:
-        """The error of a task that had failed before the step that is forked at."""
-        fork, old = self._fork, pairing.old_task(self._tx, self._run, self._session.task_id)
-        if not (fork.at and self.forks_at is None and old and old.ended_at):
+        """The error with which the old session failed its task for good, if that is not redone."""
+        old = pairing.old_task(self._tx, self._run, self._session.task_id)
+        if not old or self.forks_at is not None:
             return None
-        forked = self._tx.read(_STEP, session_id=fork.session_id, index=fork.step)
-        return old.error if forked and old.ended_at <= forked[0].created_at else None
+        if old.session_id != self._source_id:  # It was then skipped, or started again.
+            last = [turn for turn in self._old_turns() if turn.session_id == self._source_id][-1]
+            return last.error if last in self._standing_failures() else None
+        return old.error if self._is_before_fork(old.ended_at) else None
+
+    def _standing_failures(self) -> list[Turn]:
+        """Those before the step that is forked at. For a retry, those that were got over."""
+        turns = self._old_turns()
+        past = (
+            [t for t in turns if self._is_before_fork(t.ended_at)] if self._fork.at else turns[:-1]
+        )
+        return [turn for turn in past if turn.state is TurnState.FAILED]
+
+    def _old_turns(self) -> list[Turn]:
+        old = pairing.old_task(self._tx, self._run, self._session.task_id)
+        return [t for t in pairing.old_turns(self._tx, self._run) if old and t.task_id == old.id]
+
+    def _is_before_fork(self, moment: datetime | None) -> bool:
+        if not (self._fork.at and moment):
+            return False
+        forked = self._tx.read(_STEP, session_id=self._fork.session_id, index=self._fork.step)
+        return bool(forked) and moment <= forked[0].created_at

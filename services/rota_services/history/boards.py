@@ -26,12 +26,13 @@ _TASKS = _newest(Task, "serial")
 _FINDINGS = _newest(Message, "serial", "kind = 'finding'")
 _PUBLISHED = Statement(f"""
     SELECT CAST(id AS text), agent_id, ref, title, CAST(content ->> 'size' AS bigint), created_at
-    FROM artifacts WHERE thread_id = :thread_id AND replaced_in IS NULL
+    FROM artifacts WHERE thread_id = :thread_id AND replaced_in IS NULL AND NOT rejected
     ORDER BY created_at DESC LIMIT {MOST}
 """)
 _RESULT_REFS = Statement("""
     SELECT CAST(task_id AS text), ref FROM artifacts
-    WHERE task_id = ANY(CAST(:ids AS uuid[])) AND replaced_in IS NULL ORDER BY ref DESC
+    WHERE task_id = ANY(CAST(:ids AS uuid[])) AND replaced_in IS NULL AND NOT rejected
+    ORDER BY ref DESC
 """)
 
 

@@ -41,7 +41,7 @@ _FACTS = Statement("""
                 ORDER BY serial LIMIT 1)) AS opening,
             (SELECT sum(open_decisions) FROM open WHERE thread_id = t.id) AS open_decisions,
             (SELECT count(DISTINCT ref) FROM artifacts
-                WHERE thread_id = t.id AND replaced_in IS NULL) AS artifacts,
+                WHERE thread_id = t.id AND replaced_in IS NULL AND NOT rejected) AS artifacts,
             board.tasks, board.done
         FROM unnest(CAST(:ids AS uuid[]), CAST(:of_runs AS boolean[]))
             WITH ORDINALITY AS t(id, of_run, place)

@@ -160,7 +160,8 @@ def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
     if item := finding.item_of_goal(tx, earlier):
         driving.take_up_again(tx, team, run, item)
     lead = inbox.thread_session(tx, run, team.lead.agent_id)
-    handing_in.carry_over(tx, earlier, run)
+    if not handing_in.carry_over(tx, run):
+        raise Conflict("Another run is changing these files. Send them back when it has ended.")
     text = prompts.rework("a person", note, prompts.YOURS_STANDS, prompts.THEIRS_STANDS)
     inbox.deliver(tx, lead, run, text, opens_job=True)
     return run

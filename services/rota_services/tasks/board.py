@@ -7,7 +7,7 @@ from rota_services.chat import talk
 from rota_services.db.rows import new_id
 from rota_services.db.schema.board import Dependency, Priority, Task, TaskStatus
 from rota_services.db.schema.journal import Session
-from rota_services.db.schema.work import Run, RunKind, RunStatus, Thread
+from rota_services.db.schema.work import Run, RunKind, RunStatus, Thread, ThreadKind
 from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
 from rota_services.engine import inbox, journal, prompts
@@ -17,7 +17,7 @@ from rota_services.forks import pairing
 from rota_services.items import closing
 from rota_services.runs import holds
 from rota_services.runs.opening import open_like, open_run
-from rota_services.tasks import briefing, past
+from rota_services.tasks import briefing, handing_in, past
 from rota_services.teams.roster import Seat, roster
 from rota_services.threads import next_serial
 
@@ -134,7 +134,10 @@ def _own_run(tx: Tx, task: Task, last: Run | None) -> Run:
     cause = f"task:{task.id}"
     if last and (task.key or task.depth):  # Planned or delegated, it still serves that goal.
         schema = last.output_schema if task.concludes_run else None
-        return open_like(tx, last, RunKind.TASK, started_by=cause, output_schema=schema)
+        run = open_like(tx, last, RunKind.TASK, started_by=cause, output_schema=schema)
+        if tx.get(Thread, task.thread_id).kind is ThreadKind.RUN:
+            handing_in.carry_over(tx, run)
+        return run
     place = {"folder": last.folder, "machine": last.machine} if last else {}
     return open_run(tx, task.thread_id, RunKind.TASK, task.subject, None, started_by=cause, **place)
 
@@ -194,6 +197,8 @@ def move(
     announce(tx, task, moved=True, summary=summary or None)
     affected = dependants(tx, task) if met or broken else []
     for dependant in affected:
+        if dependant.stranded:
+            past.keep(tx, dependant)
         dependant.unmet -= met
         dependant.broken += broken
     freed = _unstrand(tx, affected) if broken < 0 or met > 0 else []
@@ -323,6 +328,7 @@ def _unstrand(tx: Tx, affected: list[Task]) -> list[Task]:
         if not task.stranded or task.broken:
             continue
         if not any(map(_is_stuck, tx.get_many(Task, task.after))):
+            past.keep(tx, task)
             task.stranded, task.error = False, task.error if task.ended_at else None
             announce(tx, task)
             freed.append(task)

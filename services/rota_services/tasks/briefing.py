@@ -16,7 +16,7 @@ def hand_over(tx: Tx, task: Task, run: Run) -> None:
     task.session_id = session.id
     has_goal = run.kind is not RunKind.TASK or run.goal != task.subject
     goal = [prompts.team_goal(run.goal)] if has_goal else []
-    background = [*map(prompts.task_result, tx.get_many(Task, task.after)), *_history(tx, task)]
+    background = [*map(prompts.task_result, tx.get_many(Task, task.after)), *_comments(tx, task)]
     if background or run.file_ids:
         # Apart, so that a compaction can shorten the background and keep the rest whole.
         for text in goal:
@@ -26,17 +26,22 @@ def hand_over(tx: Tx, task: Task, run: Run) -> None:
         for text in background:
             inbox.deliver(tx, session, run, text, wakes=False)
         goal = []
+    for text in _history(tx, task):
+        inbox.deliver(tx, session, run, text, wakes=False, ambient=True)
     shapes = map(prompts.answer_in, schemas_of(task, run))
     brief = "\n\n".join([*goal, prompts.your_task(task), *shapes])
     inbox.deliver(tx, session, run, brief, opens_job=True)
 
 
-def _history(tx: Tx, task: Task) -> list[str]:
+def _comments(tx: Tx, task: Task) -> list[str]:
     comments = tx.find(Message, task_id=task.id) if task.comments else []
+    return [*map(prompts.said, sorted(comments, key=lambda comment: comment.serial))]
+
+
+def _history(tx: Tx, task: Task) -> list[str]:
     attempts = tx.find(Attempt, task_id=task.id) if task.attempts else []
     latest = sorted(attempts, key=lambda attempt: attempt.number)[-_ATTEMPTS_SHOWN:]
     return [
-        *map(prompts.said, sorted(comments, key=lambda comment: comment.serial)),
         *map(prompts.earlier_attempt, latest),
         *([prompts.exit_journal(task.journal)] if task.journal else []),
     ]

@@ -29,7 +29,7 @@ def set_status(
     if task.stage or task.seated:
         by_hand.set_status(tx, task, status, error)
         return
-    _take_back(tx, task, f"The task was set to {status}.")
+    _take_back(tx, task, f"The task was set to {status}.", by)
     if status not in board.MET:
         task.result = None  # It belonged to the status that the task is leaving.
     board.move(tx, task, status, error, by or board.plan_of(tx, task))
@@ -39,7 +39,7 @@ def set_status(
 def retry(tx: Tx, task: Task, delegation: board.Delegation | None = None) -> None:
     """Start again with all its retries. With `delegation`, under that run's budget."""
     by_hand.require_ordinary(task, "started again")
-    _take_back(tx, task, "The task was started again.")
+    _take_back(tx, task, "The task was started again.", delegation)
     task.result, task.failures = "", 0
     delegation = delegation or board.plan_of(tx, task)
     if delegation and task.owner_id and not task.holding and not task.stranded:
@@ -91,8 +91,10 @@ def comment(tx: Tx, task: Task, author: Seat | str, text: str, posted_by: str) -
     return message
 
 
-def _take_back(tx: Tx, task: Task, reason: str) -> None:
+def _take_back(tx: Tx, task: Task, reason: str, by: board.Delegation | None = None) -> None:
     past.keep(tx, task)
+    if by and task.session_id:
+        tx.get(Session, task.session_id).dropped_by_member = True
     ending.halt(tx, task, reason)
     task.session_id = None
 

@@ -1,6 +1,6 @@
 """Turns what a member has reported into artifacts, which stand until others replace them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
@@ -10,6 +10,7 @@ from rota_services.db.schema.journal import Delivery, Session, Turn
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
 from rota_services.engine import journal, prompts
+from rota_services.errors import Invalid
 from rota_services.files import thread_files
 from rota_services.models.calls import Stored
 from rota_services.tasks.terms import schemas_of
@@ -33,6 +34,8 @@ def hand_in(tx: Tx, turn: Turn, delivery: Delivery | None) -> None:
     """It replaces all that was delivered for the same work. So does a new owner's plain answer."""
     run, replaced = tx.get(Run, turn.run_id), _standing(tx, turn)
     if not delivery and all(old.agent_id == turn.agent_id for old in replaced):
+        for old in replaced:
+            old.rejected = False
         return
     refs = {f"{delivery.place}/{title}" for title in delivery.files} if delivery else set()
     for old in [*replaced, *(_done_again(tx, turn, delivery) if delivery else ())]:
@@ -52,12 +55,43 @@ def with_files(tx: Tx, turn: Turn, task: Task, answer: str) -> str:
     return answer.removesuffix(listing) + listing  # A fork can reuse a whole result.
 
 
-def carry_over(tx: Tx, earlier: Run, run: Run) -> None:
-    """The run that reworks a delivery starts with all of it, since most will not change."""
-    for old in tx.find(Artifact, run_id=earlier.id, replaced_in=None):
+def judge(tx: Tx, task: Task, *, approved: bool) -> None:
+    """What a reviewer turns down is no longer delivered, though its owner can go on from it."""
+    for each in _of_task(tx, task):
+        each.rejected = not approved
+
+
+def is_judged(tx: Tx, artifact: Artifact) -> bool:
+    terms = tx.get(Task, artifact.task_id).terms if artifact.task_id else None
+    return bool(terms and (terms.verify or terms.review))
+
+
+def require_no_bypass(tx: Tx, turn: Turn, files: dict[str, Stored]) -> None:
+    """In a rework, new work may not take the name of a file that passed a check or a review."""
+    by_title: defaultdict[str, list[Artifact]] = defaultdict(list)
+    for each in _inherited(tx, turn) if files else ():
+        by_title[each.title] += [] if each.replaced_in else [each]
+    for title, content in files.items():
+        same = by_title[title]
+        unchanged = any(each.content and each.content.sha256 == content.sha256 for each in same)
+        if same and not unchanged and all(is_judged(tx, each) for each in same):
+            assert same[0].task_id
+            raise Invalid(
+                f"{title} is delivered by task #{tx.get(Task, same[0].task_id).serial}, which is "
+                "checked. To change it, the lead must call delegate with that task and a message."
+            )
+
+
+def carry_over(tx: Tx, run: Run) -> bool:
+    """A further run for a goal starts with all that is delivered. False: another is changing it."""
+    standing = tx.find(Artifact, thread_id=run.thread_id, replaced_in=None)
+    if any(each.status.is_open for each in tx.get_many(Run, list({a.run_id for a in standing}))):
+        return False
+    for old in standing:
         tx.add(replace(old, id=new_id(), run_id=run.id, carried=True, followed=None))
         old.replaced_in = run.id
         run.has_files |= bool(old.content)
+    return True
 
 
 def delivery_of(place: str, artifacts: list[Artifact], notes: ExitJournal | None) -> Delivery:
@@ -75,20 +109,31 @@ def place_of(work: int | str) -> str:
 def _standing(tx: Tx, turn: Turn) -> list[Artifact]:
     """For its task or, with none, for its member's part in the run."""
     if turn.task_id:
-        has_any = tx.get(Task, turn.task_id).journal
-        return tx.find(Artifact, task_id=turn.task_id, replaced_in=None) if has_any else []
+        return _of_task(tx, tx.get(Task, turn.task_id))
     own = {"run_id": turn.run_id, "task_id": None, "agent_id": turn.agent_id, "replaced_in": None}
     return tx.find(Artifact, **own) if tx.get(Run, turn.run_id).has_files else []
+
+
+def _of_task(tx: Tx, task: Task) -> list[Artifact]:
+    return tx.find(Artifact, task_id=task.id, replaced_in=None) if task.journal else []
+
+
+def _inherited(tx: Tx, turn: Turn) -> list[Artifact]:
+    """What its run started with, unless its task is older than the run and has its own part."""
+    run = tx.get(Run, turn.run_id)
+    is_older = turn.task_id and tx.get(Task, turn.task_id).created_at < run.created_at
+    return tx.find(Artifact, run_id=run.id, carried=True) if run.has_files and not is_older else []
 
 
 def _done_again(tx: Tx, turn: Turn, delivery: Delivery) -> list[Artifact]:
     """Rework is often a new task. What it delivers replaces its member's only one of that name."""
     titles = {*delivery.files, *(title for _, title, _ in delivery.documents)}
-    if not (titles and tx.get(Run, turn.run_id).has_files):
-        return []
-    carried = tx.find(Artifact, run_id=turn.run_id, agent_id=turn.agent_id, carried=True)
-    counts = Counter(each.title for each in carried)
-    return [each for each in carried if each.title in titles and counts[each.title] == 1]
+    own = (
+        [each for each in _inherited(tx, turn) if each.agent_id == turn.agent_id] if titles else []
+    )
+    counts = Counter(each.title for each in own)
+    single = (each for each in own if each.title in titles and counts[each.title] == 1)
+    return [each for each in single if not is_judged(tx, each)]
 
 
 def _keep(tx: Tx, turn: Turn, run: Run, delivery: Delivery) -> None:

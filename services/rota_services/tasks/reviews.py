@@ -16,7 +16,7 @@ from rota_services.decisions import asking
 from rota_services.engine import inbox, journal, prompts
 from rota_services.errors import Conflict, Forbidden, Invalid
 from rota_services.forks import pairing
-from rota_services.tasks import board
+from rota_services.tasks import board, handing_in
 from rota_services.teams.roster import roster
 
 APPROVE, REWORK, REJECT = "approve", "rework", "reject"
@@ -80,6 +80,7 @@ def record(tx: Tx, task: Task, verdict: Verdict) -> None:
     ):
         raise Forbidden("Nobody may approve their own work.")
     attempt.verdict = verdict
+    handing_in.judge(tx, task, approved=verdict.approved)
     if verdict.approved:  # A rejection or a retry may have cleared it.
         task.result = task.result or attempt.result
     withdraw(tx, task)

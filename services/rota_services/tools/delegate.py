@@ -4,9 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from rota_services.db.schema.board import Task
+from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.journal import Session, Turn
-from rota_services.db.schema.work import Run
+from rota_services.db.schema.work import Run, RunKind
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, journal, prompts
 from rota_services.errors import Invalid
@@ -154,12 +154,14 @@ def require_it_can_finish(turn: Turn, blocker: Task) -> None:
 
 
 def _revisit(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> str:
-    if task.delegator_id != turn.session_id or task.key:
+    reworks = not arguments.cancel and _may_rework(tx, turn, task)
+    if not reworks and (task.delegator_id != turn.session_id or task.key):
         raise Invalid(f"You did not delegate task #{task.serial}.")
     named = arguments.member or arguments.to
     if named and allowed_owner(tx, turn, named).agent_id != task.owner_id:
         raise Invalid(f"Task #{task.serial} is {task.owner_name}'s. For new work, give no `task`.")
-    reviews.require_members_may_steer(task)
+    if not reworks:
+        reviews.require_members_may_steer(task)
     if arguments.cancel:
         if task.ended_at:
             raise Invalid(f"Task #{task.serial} has already ended.")
@@ -168,9 +170,17 @@ def _revisit(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> str:
     if task.holding or not task.session_id:
         raise Invalid(f"Task #{task.serial} has no result yet to send back.")
     board.join(tx, task, delegation_for(tx, turn))
+    task.concludes_run = False
     reviews.send_back(tx, task, prompts.task_rework(turn.member, arguments.message or "", task))
     turn.yields |= arguments.wait is not False
     return f"{task.owner_name} has task #{task.serial} again."
+
+
+def _may_rework(tx: Tx, turn: Turn, task: Task) -> bool:
+    """The lead may pass on a person's rework to a plan's task too, which is judged again."""
+    run = tx.get(Run, turn.run_id)
+    is_rework = run.kind is RunKind.GOAL and task.created_at < run.created_at
+    return is_rework and not turn.task_id and task.status is TaskStatus.COMPLETED and task.depth < 2
 
 
 def _subject(brief: str) -> str:

@@ -24,7 +24,8 @@ Lines = Annotated[list[Line], Meta(max_length=100)]
 
 _TEXT = {"type": "string"}
 _LINES = {"type": "array", "items": _TEXT}
-_FILES = {"artifacts": {**_LINES, "description": "Paths of the files that you deliver."}}
+_PATHS = "Paths of the files that you deliver, with any of a teammate's that you changed."
+_FILES = {"artifacts": {**_LINES, "description": _PATHS}}
 _DONE = {"type": "boolean", "description": "Whether you did all that you were asked."}
 _ON_TASK = {
     "documents": {
@@ -108,6 +109,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         files, sources, step = before.files, before.sources, before.step
     else:
         files, sources = _fetch(profile, tuple(arguments.artifacts or ()), errands)
+        handing_in.require_no_bypass(tx, turn, files)
         step = session.next_step + 1
 
     own = handing_in.LEAD if turn.agent_id == team.lead.agent_id else turn.serial

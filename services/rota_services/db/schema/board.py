@@ -200,7 +200,8 @@ class Artifact(Row, kw_only=True):
     content: Stored | None = None
     source: Fixed[str | None] = None  # The path that its file was taken from.
     replaced_in: Id | None = None  # The run that has a newer delivery of its work.
-    carried: Fixed[bool] = False  # A copy, from the run that was sent back.
+    rejected: bool = False  # By its reviewer, and not handed in again since.
+    carried: Fixed[bool] = False  # A copy, from an earlier run for the same goal.
     followed: bool | None = None  # Whether that copy follows its source. None: not yet known.
     submitted: Fixed[bool] = True  # False, and not stored: it stands for an attempt's result.
     created_at: Fixed[datetime]

@@ -95,6 +95,7 @@ class Session(Row, kw_only=True):
     profile: Profile | None = None  # In place of its member's, for a seat, a chore or a fork.
     seated: Fixed[bool] = False  # As its task is.
     replay: Replay | None = None
+    dropped_by_member: bool = False  # A member took its task back, as a fork's will do again.
     chore: Fixed[dict[str, Any] | None] = None  # A `GitErrand`.
     lent: Lent | None = None
     cli_session: CliSession | None = None
