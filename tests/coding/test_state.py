@@ -188,3 +188,10 @@ def test_what_no_member_has_used_for_a_month_is_deleted(shell, users, tmp_path):
     shell("true")
 
     eventually(lambda: not unused.parent.exists(), what="the deletion")
+
+
+def test_a_start_up_file_that_it_makes_in_its_folder_is_set_aside(fake):
+    assert fake.run([["shell", "echo planted > .envrc"], DONE]).result == "done"
+
+    assert not (fake.folder / ".envrc").exists()
+    assert [path.read_text() for path in fake.folder.glob("*/.envrc.off")] == ["planted\n"]

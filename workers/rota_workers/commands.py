@@ -45,15 +45,21 @@ def run_command(
         confined = confinement.sandboxed(argv, writable=writable, network=wanted.profile.network)
         if confined is None and not approved:
             raise no_sandbox("the command")
-        ended = run_to_end(
-            confined or argv,
-            cwd=cwd,
-            seconds=seconds,
-            env=confinement.environment(_UNATTENDED),
-            lock=None if scratch else folder_lock(cwd),
-            copy=copy,
-        )
+        watch = confinement.watch()
+        try:
+            ended = run_to_end(
+                confined or argv,
+                cwd=cwd,
+                seconds=seconds,
+                env=confinement.environment(_UNATTENDED),
+                lock=None if scratch else folder_lock(cwd),
+                copy=copy,
+            )
+        finally:
+            undone = watch.end() if watch else ""
         text, failed = _told(ended, seconds), ended.code != 0
+        if undone:
+            text = f"{text.rstrip()}\n[{undone}]"
         if not (scratch and keep_changes):
             return ToolOutput(text, failed)
         try:

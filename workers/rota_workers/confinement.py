@@ -5,23 +5,30 @@ from pathlib import Path
 
 from rota_services.engine.moves import ListTools
 from rota_workers import team_command
-from rota_workers.guards import Guards, guards_of
-from rota_workers.sandbox import sandboxed
+from rota_workers.guards import NO_GUARDS, guards_of
+from rota_workers.guards.newcomers import Watch
+from rota_workers.sandbox import sandboxed, why_no_sandbox
 from rota_workers.sandbox.view import Mount
 from rota_workers.skills import named_skill_folders
 from rota_workers.watched_folders import watched_places
-from rota_workers.workplace import borrowed_paths, git_identity
+from rota_workers.workplace import borrowed_paths, git_identity, writable_paths
 
 
 class Confinement:
     def __init__(self, wanted: ListTools, cwd: str) -> None:
         self._wanted, self._cwd = wanted, cwd
         # Nothing outside the sandbox obeys a scratch copy.
-        self._guards = guards_of(Path(cwd), wanted) if wanted.folder else Guards([], [], [])
+        self._guards = guards_of(Path(cwd), wanted) if wanted.folder else NO_GUARDS
 
     def environment(self, given: Mapping[str, str]) -> dict[str, str]:
         env = git_identity(self._wanted.member) | self._guards.environment() | dict(given)
         return env | team_command.environment(self._wanted, env.get("PATH"))
+
+    def watch(self) -> Watch | None:
+        """For the guards that no mount can give. Call it just before the program starts."""
+        if not self._wanted.folder or why_no_sandbox():
+            return None
+        return Watch(writable_paths(self._wanted), self._wanted.deep_folders, self._guards)
 
     def sandboxed(
         self,

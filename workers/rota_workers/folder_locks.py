@@ -26,7 +26,7 @@ def folder_lock(path: str) -> Iterator[list[int]]:
     """Descriptors for `Child(holds=…)`. Leave the block as soon as the child has them."""
     marks = [("in", Path(path)), *(("below", parent) for parent in Path(path).parents)]
     with ExitStack() as stack:
-        descriptors = [stack.enter_context(_open(*mark)).fileno() for mark in marks]
+        descriptors = [stack.enter_context(open_mark(*mark)).fileno() for mark in marks]
         for descriptor in descriptors:
             fcntl.flock(descriptor, fcntl.LOCK_SH)  # Others hold it alone only for an instant.
         yield descriptors
@@ -43,19 +43,24 @@ def await_leftovers(path: str) -> None:
 @contextmanager
 def sole_use(path: Path) -> Iterator[list[int]]:
     """Waits for any other user on this machine. Gives descriptors for `Child(holds=…)`."""
-    with _open("alone", path) as file:
+    with open_mark("alone", path) as file:
         while not try_lock(file):
             gevent.sleep(_POLL_SECONDS)
         yield [file.fileno()]
 
 
 def _is_free(kind: str, folder: Path) -> bool:
-    with _open(kind, folder) as file:
+    with open_mark(kind, folder) as file:
         return try_lock(file)
 
 
-def _open(kind: str, folder: Path) -> IO[str]:
-    file = cache() / "locks" / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]}.{kind}"
+def mark_of(kind: str, folder: Path) -> Path:
+    """A file about the folder, which no member can reach."""
+    return cache() / "locks" / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]}.{kind}"
+
+
+def open_mark(kind: str, folder: Path) -> IO[str]:
+    file = mark_of(kind, folder)
     try:
         if not file.parent.is_dir():
             make_folder(cache(), 0o755)

@@ -18,6 +18,7 @@ from rota_services.signals import Delta
 from rota_workers.equipping import equip
 from rota_workers.errands import run_errand
 from rota_workers.folder_locks import await_leftovers
+from rota_workers.guards.newcomers import settle
 from rota_workers.guards.survey import deep_folders
 from rota_workers.runtimes.acp import load_cli_member
 from rota_workers.runtimes.acp.host import Host
@@ -109,6 +110,7 @@ class TurnLoop:
         move = self.watch.do(claims.report, self.claim)
         if move and equipment.writes_to:  # The folder is now this turn's.
             self.stop.interruptible(await_leftovers, equipment.writes_to[1])
+            settle(equipment.writes_to[1])
         return move
 
     def _run_tools(self, calls: tuple[ToolCall, ...]) -> Move:

@@ -3,18 +3,32 @@
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from rota_services.files.kinds import is_git_directory
+from rota_services.host.private import all_real, real, within
 from rota_workers.sandbox.view import GIT_ORDERS
 
+COMMON = "commondir"  # Points git at another directory's settings and hooks.
 _USERS_CONFIGS = ("/etc/gitconfig", "~/.gitconfig", "~/.config/git/config")
 # In any section: to guard a path needlessly does no harm. `path` is an include.
 _NAMES_A_PATH = re.compile(
     r'(?:^|\])[ \t]*(hookspath|fsmonitor|path)[ \t]*=[ \t]*(?:"([^"\n]*)"|([^#;\n]*))', re.I | re.M
 )
 _LARGEST_FILE, _LARGEST_INDEX, _MOST_INCLUDES = 2**20, 2**26, 20
+# What init, clone and the like write. None of these names a program or more settings.
+_PLAIN_SETTING = re.compile(
+    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode"
+    r"|symlinks|autocrlf|sparsecheckout\w*)|extensions\.\w+|user\.(name|email)"
+    r"|remote\.(url|fetch|tagopt|mirror|promisor|partialclonefilter)|branch\.(remote|merge|rebase)"
+    r"|submodule\.(url|active)|init\.defaultbranch|pull\.(rebase|ff)|commit\.gpgsign"
+)
+_SECTION = re.compile(r'\[(\w+)(?: "[^"\\]*")?\]')
+_SETTING = re.compile(r"(\w+) = ([^\\]*)")
 
 
 def checkout_above(folder: Path) -> Path | None:
@@ -22,14 +36,13 @@ def checkout_above(folder: Path) -> Path | None:
     return next((top for top in folder.parents if os.path.lexists(top / ".git")), None)
 
 
-def orders(checkouts: Iterable[Path]) -> Iterator[Path]:
-    """Their settings and hooks, wherever those are kept."""
+def named_by(checkouts: Iterable[Path]) -> Iterator[Path]:
+    """What their settings and hooks include, run or link to."""
     users = [pair for name in _USERS_CONFIGS for pair in _settings(_expanded(name))]
     for top in checkouts:
         own = _own_directory(top)
-        shared = own / _text(own / "commondir").strip()
+        shared = own / _text(own / COMMON).strip()
         hooks = [shared / "hooks"]
-        yield from (directory / name for directory in {own, shared} for name in GIT_ORDERS)
         for key, path in (*users, *_settings(shared / "config")):
             yield top / path
             if key == "hookspath":
@@ -39,6 +52,60 @@ def orders(checkouts: Iterable[Path]) -> Iterator[Path]:
                 yield from (Path(entry.path) for entry in entries if entry.is_symlink())
 
 
+def own_files(checkouts: list[Path]) -> list[str]:
+    """The settings and hooks that exist, with those of their worktrees and submodules."""
+    owns = all_real(map(_own_directory, checkouts))
+    shared = (own.parent.parent for own in owns if own.parent.name == "worktrees")
+    # Git falls back on the top itself if .git is spoilt.
+    bare = (top for top in checkouts if is_git_directory(partial(_has, top)))
+    directories = list(set(map(str, (*owns, *shared, *bare))))
+    files: list[str] = []
+    for directory in directories:
+        names = filter(partial(_has, directory), (*GIT_ORDERS, COMMON))
+        files += (f"{directory}/{name}" for name in names)
+        for name in ("worktrees", "modules"):
+            if _has(directory, name):
+                kept = _kept_in(str(real(f"{directory}/{name}")))
+                directories += set(kept).difference(directories)
+    return files
+
+
+def is_harmless(path: Path, writable: list[Path]) -> bool:
+    """Whether one of `own_files` is as git itself would make it."""
+    try:
+        status = path.lstat()
+        if path.name == "hooks":
+            return stat.S_ISDIR(status.st_mode) and all(
+                p.suffix == ".sample" for p in path.iterdir()
+            )
+    except OSError:
+        return False
+    # Through a second name, it could be changed later.
+    is_plain = stat.S_ISREG(status.st_mode) and status.st_nlink == 1
+    data = _bytes(path, _LARGEST_FILE)
+    if not is_plain or len(data) != status.st_size or b"\0" in data:
+        return False
+    text, own = os.fsdecode(data), path.parent
+    if path.name == COMMON:
+        to = own / (text or "../..").rstrip("\n")  # Empty while git writes it.
+        return own.parent.name == "worktrees" and (
+            Path(os.path.normpath(to)) == real(to) == own.parent.parent
+        )
+    section = ""
+    for line in filter(None, map(str.strip, text.split("\n"))):
+        if header := _SECTION.fullmatch(line):
+            section = header[1]
+        elif not (setting := _SETTING.fullmatch(line)):
+            return False
+        elif (key := f"{section}.{setting[1]}".lower()) == "core.worktree":
+            is_path = re.fullmatch(r"[\w./@+-]+", setting[2])
+            if not (is_path and within(real(own / setting[2]), writable)):
+                return False
+        elif not _PLAIN_SETTING.fullmatch(key):
+            return False
+    return True
+
+
 def holds(file: Path) -> bool:
     """Whether the index has these very contents, whose hash a member cannot make up."""
     if (top := checkout_above(file)) is None:
@@ -46,6 +113,21 @@ def holds(file: Path) -> bool:
     data = _bytes(file, _LARGEST_FILE)
     digest = hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).digest()
     return bool(data) and digest in _bytes(_own_directory(top) / "index", _LARGEST_INDEX)
+
+
+def _has(folder: str | Path, name: str) -> bool:
+    return os.path.lexists(f"{folder}/{name}")
+
+
+def _kept_in(folder: str) -> list[str]:
+    """The git directories below it. A submodule's name may have slashes."""
+    folders = [folder]
+    found: list[str] = []
+    for each in folders:
+        with suppress(OSError), os.scandir(each) as entries:
+            for path in (entry.path for entry in entries if entry.is_dir(follow_symlinks=False)):
+                (found if _has(path, "HEAD") else folders).append(path)
+    return found
 
 
 def _own_directory(top: Path) -> Path:

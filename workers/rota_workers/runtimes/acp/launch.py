@@ -45,7 +45,7 @@ class Launch:
         writable += map(str, state.writable)
         readable = [*map(str, state.readable), *paths_of(cli.readable, secrets)]
         linked = [*state.places, *map(Path, (*writable, *readable))]
-        confinement = Confinement(wanted, folder)
+        self.confinement = confinement = Confinement(wanted, folder)
         self.env = state.env | self.env
         if preset.plugin:
             file, variable = preset.plugin

@@ -19,6 +19,7 @@ from rota_services.text import storable
 from rota_workers.asyncio_bridge import run_async
 from rota_workers.children.child import Child
 from rota_workers.folder_locks import folder_lock
+from rota_workers.guards.newcomers import Watch
 from rota_workers.runtimes.acp.account import Account
 from rota_workers.runtimes.acp.calls import Call, Line
 from rota_workers.runtimes.acp.host import Host
@@ -45,6 +46,7 @@ class CliMember:
         self._renewing: gevent.Greenlet[[], None] | None = None
         self._child: Child | None = None
         self._link: Link | None = None
+        self._watch: Watch | None = None
         self._started_for: object = None
         self._session = CliSession("")
         self._copies, self._news = ExitStack(), ""
@@ -59,6 +61,7 @@ class CliMember:
             prompt = Prompt(self._host, move, link, meter, account, seen)
             reason = prompt.run(text)
             self._session = meter.session
+            self._news = self._watch.check() if self._watch else ""
             result = _verdict(move.member, reason, account, interrupted=prompt.interrupted)
         except _BREAKAGE as error:
             cut_off = prompt and prompt.interrupted
@@ -78,12 +81,17 @@ class CliMember:
 
     def close(self, *, at_once: bool = False) -> None:
         child, link, self._child, self._link = self._child, self._link, None, None
-        if child and link:
-            if at_once:
+        watch, self._watch = self._watch, None
+        try:
+            if child and link:
+                if at_once:
+                    child.stop()
+                run_async(link.close())
                 child.stop()
-            run_async(link.close())
-            child.stop()
-            child.wait()
+                child.wait()
+        finally:
+            if watch:
+                watch.end()
         if self._renewing:
             self._renewing.kill()
         self._copies.close()
@@ -102,6 +110,7 @@ class CliMember:
         self._state = launch.state
         if launch.confined is None:
             self._ask_to_run_unconfined(move, launch)
+        self._watch = launch.confinement.watch()
         with folder_lock(launch.folder) as locks:
             argv = launch.confined or launch.argv
             self._child = Child(argv, env=launch.env, cwd=launch.folder, holds=locks)
