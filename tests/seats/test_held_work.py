@@ -138,3 +138,38 @@ def test_a_path_must_be_a_repository_inside_the_workspaces(client, model, site, 
     assert not model.calls
     for each in (site, tmp_path / "outside"):
         assert not git(each, "branch", "--list", "team/*")
+
+
+def test_ignored_files_outlive_their_worktree_but_for_litter(client, model, site):
+    (site / ".gitignore").write_text("*.csv\ndata/\nlogs/\nnode_modules/\ndist/\n*.pyc\n")
+    git(site, "add", ".gitignore")
+    git(site, "commit", "-qm", "Ignore")
+    team = Team.beside(site, client, model, seat("ann"), seat("bob"), gates=["ship"])
+    team.put(path="workspaces/site", stage="execute", owner=["ann", "bob"])
+    litter = (
+        "mkdir -p node_modules/x dist logs env/bin && echo '*' > env/.gitignore && "
+        "touch node_modules/x/a.js dist/a.js a.pyc env/pyvenv.cfg env/bin/python"
+    )
+    assert team.run("ann", f"{commit('one.txt')} && {litter}")["merged"]
+    worktrees = site.parent / "_worktrees" / team.name / "fix"
+    assert not worktrees.exists() and not team.posts("note")
+
+    work = "mkdir data build && touch data/raw build/é.csv $(printf 'x\\377.csv')"
+    row = team.run("ann", f"{commit('two.txt')} && {litter} && {work} && echo 7 > prices.csv")
+    assert (row["status"], row["merged"]) == ("ok", True)
+    folder = worktrees / f"ann@{row['run'][:8]}"
+    kept = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+    assert kept == {"data/raw", "build/é.csv", "x\udcff.csv", "prices.csv"}
+    assert (folder / "prices.csv").read_text() == "7\n"
+
+    # A worktree that was held gives them up when it goes.
+    team.run("bob", f"{commit('three.txt')} && touch draft late.csv")
+    (worktrees / "bob/draft").unlink()
+    team.ask("merge", member="bob", item="fix")
+    assert len(list(worktrees.glob("bob@*/late.csv"))) == 1
+    assert sum("git ignores" in post["text"] for post in team.posts("note")) == 2
+
+    team.put(stage="verify", gate={"name": "ship", "state": "pending"})
+    first, second, *_ = client.decisions()[0].detail.splitlines()
+    assert "ann's build/é.csv, data/, prices.csv, x" in first and str(folder) in first
+    assert "bob's late.csv." in second

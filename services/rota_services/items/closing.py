@@ -10,7 +10,17 @@ from rota_services.db.schema.work import PostKind, Run, RunKind, RunStatus, Thre
 from rota_services.db.tx import Tx
 from rota_services.engine.moves import Branch, CloseSeat, Finding
 from rota_services.events import emit_in
-from rota_services.items import casting, chores, driving, money, posts, stages, state, wording
+from rota_services.items import (
+    casting,
+    chores,
+    driving,
+    money,
+    posts,
+    set_aside,
+    stages,
+    state,
+    wording,
+)
 from rota_services.runs import holds
 from rota_services.teams.roster import Roster, roster
 from rota_services.text import shortened, storable
@@ -41,6 +51,7 @@ def conclude(tx: Tx, item: Item, errand: CloseSeat, finding: Finding, run: Run) 
         dispatch.error = finding.text  # Stopped before it was merged. It must still be tidied.
         _close(tx, item, dispatch, merge=False, within=None)
         return
+    finding = set_aside.note(tx, item, finding)
     status = _ENDED_AS.get(task.status, DispatchStatus.FAILED)
     if finding.branch:
         note_branch(tx, item, dispatch, finding.branch)
@@ -50,7 +61,7 @@ def conclude(tx: Tx, item: Item, errand: CloseSeat, finding: Finding, run: Run) 
         status = DispatchStatus.BLOCKED
     causes = (task.error or dispatch.error, None if finding.ok else finding.text)
     error = None if status is DispatchStatus.OK else " ".join(dict.fromkeys(filter(None, causes)))
-    _finish(tx, item, dispatch, status, error)
+    _finish(tx, item, dispatch, status, error, finding.text if finding.ok else "")
 
 
 def note_branch(tx: Tx, item: Item, dispatch: Dispatch, branch: Branch) -> None:
@@ -88,7 +99,12 @@ def _close(tx: Tx, item: Item, dispatch: Dispatch, *, merge: bool, within: Run |
 
 
 def _finish(
-    tx: Tx, item: Item, dispatch: Dispatch, status: DispatchStatus, error: str | None
+    tx: Tx,
+    item: Item,
+    dispatch: Dispatch,
+    status: DispatchStatus,
+    error: str | None,
+    kept: str = "",
 ) -> None:
     assert dispatch.run_id and dispatch.budget_id
     team, task, run = (
@@ -118,7 +134,7 @@ def _finish(
             holds.doom(run, RunStatus.FAILED, error)
     if run.status.is_open and not (status is DispatchStatus.REFUSED and dispatch.opened_run):
         others = any(other.run_id == run.id for other in state.live_dispatches(tx, item))
-        driving.wake(tx, team, item, wording.seat_ended(dispatch, task), run, later=others)
+        driving.wake(tx, team, item, wording.seat_ended(dispatch, task, kept), run, later=others)
 
 
 def _post(tx: Tx, team: Roster, item: Item, dispatch: Dispatch, task: Task) -> None:

@@ -7,6 +7,7 @@ from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Dispatch, DispatchStatus, Item
 from rota_services.db.schema.work import Message
 from rota_services.engine import prompts
+from rota_services.items import set_aside
 from rota_services.teams.roster import Roster
 
 NO_REPOSITORY = "It has no repository, so nothing is committed. For one, use --dir or set `repo`."
@@ -61,14 +62,15 @@ def to_go_on(team: Roster, item: Item) -> str:
     return f"To go on: {command('drive', team, item.key)}"
 
 
-def seat_ended(run: Dispatch, task: Task) -> str:
+def seat_ended(run: Dispatch, task: Task, kept: str) -> str:
     commits = f" It made {run.commits} commit(s), {'merged' if run.merged else 'held'}." * bool(
         run.commits
     )
     error = prompts.material("result", run.error, task="what went wrong") if run.error else ""
     result = prompts.material("result", task.result, **{"from": run.member}) if task.result else ""
     head = f"{run.member}'s run on {run.item} ended as {run.status}.{commits}"
-    return "\n\n".join(filter(None, (head, error, result)))
+    kept = kept and prompts.material("result", kept, task="what was not committed")
+    return "\n\n".join(filter(None, (head, error, kept, result)))
 
 
 def whereabouts(item: Item) -> str:
@@ -77,6 +79,11 @@ def whereabouts(item: Item) -> str:
 
 
 def left_out(team: Roster, item: Item, task: Task, dispatches: list[Dispatch]) -> str:
+    """The work that is not on the trunk."""
+    return "\n".join(filter(None, (_held(team, item, task, dispatches), set_aside.told(task))))
+
+
+def _held(team: Roster, item: Item, task: Task, dispatches: list[Dispatch]) -> str:
     """The members whose last run left work that is not on the trunk."""
     ended = (run for run in dispatches if run.ended_at and run.status is not DispatchStatus.REFUSED)
     last = {run.member: run for run in sorted(ended, key=lambda run: run.started_at)}

@@ -127,13 +127,13 @@ def _require_only_caches_ignored(git: Git, path: Path) -> None:
     """Git removes what it ignores without a word."""
     listed = git.do(path, "status", "--porcelain", "--ignored=matching", "--ignore-submodules")
     ignored = (line.removeprefix("!! ").strip('"') for line in listed.splitlines())
-    if work := [name for name in ignored if not _is_cache(path, Path(name))]:
+    if work := [name for name in ignored if not is_cache(path, Path(name))]:
         raise Conflict(
             f"{path} has files that git ignores ({', '.join(work[:5])}). "
             "Have them committed, moved or deleted first."
         )
 
 
-def _is_cache(worktree: Path, name: Path) -> bool:
+def is_cache(worktree: Path, name: Path) -> bool:
     named = any(fnmatchcase(part, cache) for part in name.parts for cache in _CACHES)
     return named or os.path.lexists(worktree / name / "CACHEDIR.TAG")

@@ -25,7 +25,7 @@ from rota_services.host.private import usable_path
 from rota_services.settings import settings
 from rota_services.teams.stage_spec import TRUNK
 from rota_services.text import storable
-from rota_workers.errands.seats import trunk
+from rota_workers.errands.seats import ignored, trunk
 from rota_workers.errands.seats.checkout import Checkout, find_checkout
 from rota_workers.errands.seats.clone import Clone
 from rota_workers.errands.seats.store import Store
@@ -34,7 +34,7 @@ from rota_workers.folder_locks import await_leftovers, sole_use
 
 
 def run_git_errand(errand: GitErrand) -> Finding:
-    branch = None
+    branch, kept = None, ""
     try:
         with _store_of(errand.space_id, errand.repository, errand.branches) as store:
             branch = Branch(settings().machine, str(store.checkout))
@@ -49,9 +49,12 @@ def run_git_errand(errand: GitErrand) -> Finding:
                 with suppress(Refusal):  # Whatever went wrong first is what to tell.
                     branch = seat.standing(branch)
                 raise
-            return Finding(errand.key, ok=True, branch=seat.standing(branch))
+            finally:
+                kept = ignored.kept(store.worktrees)
+            return Finding(errand.key, ok=True, text=kept, branch=seat.standing(branch))
     except (Refusal, OSError) as error:
-        return Finding(errand.key, ok=False, text=_one_line(error), branch=branch)
+        text = f"{_one_line(error)}\n{kept}".strip()
+        return Finding(errand.key, ok=False, text=text, branch=branch)
 
 
 def fix_start(space_id: str, repository: Repository, branches: str) -> None:
@@ -160,6 +163,7 @@ class _Seat:
     def _clear_away(self, opening: Opening) -> None:
         self._tree.collect(opening.base)
         self._tree.require_clean(opening)
+        ignored.set_aside(self._tree.path, opening.dispatch_id, self._tree.ignored())
         self._tree.remove()
 
 

@@ -117,6 +117,16 @@ class SeatTree:
             if entry.startswith("160000 ") and os.path.lexists(inner / ".git"):
                 raise Conflict(f"{inner} is a repository of its own. Move or remove it.")
 
+    def ignored(self) -> list[str]:
+        """A folder that is ignored whole is one name."""
+        git = self._git(self.path)
+        git.disarm(self.path)
+        status = ("status", "--porcelain", "-z", "--ignored=matching", "--ignore-submodules")
+        with self._scratch() as scratch:  # Through a file, so that no name is cut or changed.
+            git.do(self.path, *status, streams=(Path(os.devnull), scratch / "status"))
+            entries = os.fsdecode((scratch / "status").read_bytes()).split("\0")
+        return [entry[3:] for entry in entries if entry.startswith("!! ")]
+
     def remove(self) -> None:
         """It goes whole or not at all."""
         if self.path.parent.is_dir():
