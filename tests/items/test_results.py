@@ -39,3 +39,11 @@ def test_the_lead_the_gate_and_the_result_name_an_ignored_file(stack, model, tmp
 
     for text in (said_by(model, "lead")[3].context, gate, result):
         assert "git ignores them: ann's prices.csv." in text
+
+
+def test_the_ship_gate_and_the_result_say_that_there_is_no_change(stack, model, tmp_path):
+    plan, gate, result = ship(stack, model, repository(tmp_path))
+
+    assert "no change" not in plan
+    assert gate.startswith("There is no change: nothing was merged.")
+    assert result == "Shipped.\n\nThere is no change: nothing was merged."

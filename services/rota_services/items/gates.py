@@ -56,10 +56,11 @@ def ask_afresh(tx: Tx, team: Roster, item: Item, said: list[Message] | None = No
     said = posts.latest(tx, team, item.key, POSTS_SHOWN) if said is None else said[-POSTS_SHOWN:]
     lines = [f"{post.author_name} [{post.post_kind}]: {post.text}" for post in said]
     standing = f"Stage: {task.stage}. {money.summary(tx, item)}"
-    left_out = wording.left_out(team, item, task, tx.find(Dispatch, team_id=team.id, item=item.key))
-    place = (
-        wording.whereabouts(item) if casting.has_repository(team, item) else wording.NO_REPOSITORY
-    )
+    plan, name, in_git = team.charter, item.gate.name, casting.has_repository(team, item)
+    ships = name in stages.final_gates(plan) and name != plan.all_stages[0]
+    dispatches = tx.find(Dispatch, team_id=team.id, item=item.key)
+    left_out = wording.left_out(team, item, task, dispatches, due=in_git and ships)
+    place = wording.whereabouts(item) if in_git else wording.NO_REPOSITORY
     parts = [left_out, standing, "\n".join(lines), place, item.changes]
     item.decision_id = asking.ask(
         tx,

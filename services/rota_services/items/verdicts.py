@@ -4,7 +4,7 @@ from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Dispatch, Item
 from rota_services.db.schema.work import Run, RunStatus
 from rota_services.db.tx import Tx
-from rota_services.items import shipping, stages, state, views, wording
+from rota_services.items import casting, shipping, stages, state, views, wording
 from rota_services.runs import holds
 from rota_services.teams.roster import roster
 
@@ -18,8 +18,11 @@ def judge(tx: Tx, run: Run, item: Item) -> None:
     status, final = views.status_of(task), stages.final_gates(team.charter)
     was_let_in = final and task.stage == team.charter.all_stages[-1]
     unapproved = shipping.unapproved(tx, team, item)
-    held = wording.left_out(team, item, task, tx.find(Dispatch, team_id=team.id, item=item.key))
-    if not (task.ended_at or (was_let_in and status is views.Status.WORKING)):
+    finished = bool(task.ended_at or (was_let_in and status is views.Status.WORKING))
+    dispatches = tx.find(Dispatch, team_id=team.id, item=item.key)
+    due = finished and casting.has_repository(team, item)
+    held = wording.left_out(team, item, task, dispatches, due=due)
+    if not finished:
         where = f"it is in the stage {task.stage}, and is {status}"
         error = f"The lead has left {item.key} unfinished: {where}. {wording.to_go_on(team, item)}"
     elif unapproved and final:

@@ -78,9 +78,18 @@ def whereabouts(item: Item) -> str:
     return f"Its branch is {item.branches}/trunk." if item.changes else ""
 
 
-def left_out(team: Roster, item: Item, task: Task, dispatches: list[Dispatch]) -> str:
-    """The work that is not on the trunk."""
-    return "\n".join(filter(None, (_held(team, item, task, dispatches), set_aside.told(task))))
+def left_out(team: Roster, item: Item, task: Task, dispatches: list[Dispatch], *, due: bool) -> str:
+    """The work that is not on the trunk. `due`: by now the trunk should have a change."""
+    lacking = _held(team, item, task, dispatches) or (_no_change(item, dispatches) if due else "")
+    return "\n".join(filter(None, (lacking, set_aside.told(task))))
+
+
+def _no_change(item: Item, dispatches: list[Dispatch]) -> str:
+    if item.head:
+        return "" if item.changes else "There is no change: its commits leave every file as it was."
+    # What an imported item has merged is known only from its runs.
+    merged = any(run.merged for run in dispatches)
+    return "" if merged else "There is no change: nothing was merged."
 
 
 def _held(team: Roster, item: Item, task: Task, dispatches: list[Dispatch]) -> str:
