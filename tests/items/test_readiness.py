@@ -18,7 +18,7 @@ MISSING = {"harness": "mine", "command": ["no-such-program"]}
 def error_of(team, model, **order):
     run = team.client.wait(team.client.start(team.id, "Fix it", **order).id)
     assert (run.status, model.calls) == ("failed", [])
-    assert team.stack.sql("SELECT status FROM tasks") == [("cancelled",)]
+    assert [item["status"] for item in team.ask("board")] == ["blocked"]
     return run.error
 
 
@@ -73,3 +73,36 @@ def test_the_trunk_starts_where_the_checkout_was_as_the_run_began(stack, model, 
 
     assert team.client.wait(run.id).result == "Built."
     assert git(tmp_path, "for-each-ref", "--format=%(objectname)", "refs/*/team/**/ann") == begun
+
+
+def test_an_item_that_could_not_start_is_driven_once_the_cause_is_mended(stack, model, tmp_path):
+    team = Staged(stack, "lead", BUILDER, drive=None)
+    goal = "Fix it\nand mind the totals"
+    failed = team.client.wait(team.client.start(team.id, goal, folder=str(tmp_path)).id)
+    (item,) = team.ask("board")
+    key = item["id"]
+    assert (item["status"], item["by"]) == ("blocked", "dispatch")
+    assert team.posts(key) == [("dispatch", "blocker", failed.error)]
+    assert "not the top of a git repository" in failed.error and "rota team drive" in failed.error
+
+    again = team.client.wait(team.ask("drive", item=key)["runId"])
+    assert (again.error, team.item(key)["status"], model.calls) == (failed.error, "blocked", [])
+
+    begun = git(repository(tmp_path), "rev-parse", "HEAD")
+    model.script = by_member(lead=step("gate", stage="discuss", text="A plan."))
+    driven = team.client.wait(team.ask("drive", item=key)["runId"])
+    assert (driven.status, team.item(key)["status"]) == ("waiting_user", "gate")
+    assert model.calls[0].context.count("mind the totals") == 1
+    assert git(tmp_path, "for-each-ref", "--format=%(objectname)", "refs/heads/team") == begun
+
+
+def test_a_run_that_is_cancelled_as_it_is_checked_leaves_its_item_to_be_driven(stack, tmp_path):
+    team = Staged(stack, "lead", BUILDER, drive=None)
+    run = team.client.start(team.id, "Fix it", folder=str(tmp_path), machine="absent")
+    team.client.cancel(run.id)
+    (item,) = team.ask("board")
+    assert item["status"] == "working"
+
+    driven = team.ask("drive", item=item["id"])["runId"]
+    assert team.ask("cancel", item=item["id"])["status"] == "done"
+    assert driven != run.id and team.client.wait(driven).status == "cancelled"

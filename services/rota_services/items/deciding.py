@@ -81,7 +81,7 @@ def drive(tx: Tx, actor: Actor, arguments: Prompting) -> dict[str, Any]:
         state.set_status(tx, item, views.Status.WORKING)
         stops.tell_run(tx, team, item)
         state.touch(tx, team, item, state.USER)
-    if not driving.wake(tx, team, item, f"user: {text}"):
+    if not driving.resume(tx, team, item, f"user: {text}"):
         raise Conflict(f"The lead of {team.name} does not drive its items, or not in that thread.")
     return {"runId": item.run_id}
 

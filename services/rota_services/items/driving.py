@@ -5,9 +5,10 @@ import re
 from rota_services.contacts.binding import is_bound
 from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.schema.items import Item, Repository
+from rota_services.db.schema.journal import Input
 from rota_services.db.schema.work import Run, Thread
 from rota_services.db.tx import Tx
-from rota_services.engine import inbox
+from rota_services.engine import inbox, prompts
 from rota_services.items import money, readiness, state, views, wording
 from rota_services.teams.roster import Roster
 from rota_services.text import shortened
@@ -51,12 +52,28 @@ def take_up_again(tx: Tx, team: Roster, run: Run, item: Item) -> None:
         state.touch(tx, team, item, state.USER)
 
 
+def resume(tx: Tx, team: Roster, item: Item, news: str) -> bool:
+    """For a person. If its run ended before the lead read the goal, it starts as it did then."""
+    task = tx.get(Task, item.id)
+    if not (_can_wake(tx, team, item) and _was_never_begun(tx, item)):
+        return wake(tx, team, item, news)
+    run = state.run_for(tx, item)
+    state.set_status(tx, item, views.Status.WORKING)
+    state.touch(tx, team, item, state.USER)
+    readiness.check(tx, team, item, run)
+    parts = [run.goal, wording.new_item(item, task, money.summary(tx, item)), news]
+    parts += [] if run.output_schema is None else [prompts.answer_in(run.output_schema)]
+    lead, text = inbox.thread_session(tx, run, team.lead.agent_id), "\n\n".join(parts)
+    inbox.deliver(tx, lead, run, text, wakes=False, opens_job=True, file_ids=run.file_ids)
+    return True
+
+
 def wake(
     tx: Tx, team: Roster, item: Item, news: str, within: Run | None = None, *, later: bool = False
 ) -> bool:
     """`later`: more news is on its way in the same run, and the lead will read it all then."""
     task = tx.get(Task, item.id)
-    if task.ended_at or tx.get(Thread, item.thread_id).archived_at or not drives(tx, team):
+    if not _can_wake(tx, team, item):
         return False
     run = (
         within
@@ -73,3 +90,17 @@ def wake(
     text = news if later else wording.for_lead(item, task, views.status_of(task), news)
     inbox.deliver(tx, session, run, text, wakes=not later)
     return True
+
+
+def _can_wake(tx: Tx, team: Roster, item: Item) -> bool:
+    shut = tx.get(Task, item.id).ended_at or tx.get(Thread, item.thread_id).archived_at
+    return not shut and drives(tx, team)
+
+
+def _was_never_begun(tx: Tx, item: Item) -> bool:
+    """A run that is stopped takes its unread goal with it."""
+    last = tx.get(Run, item.run_id) if item.run_id else None
+    if not last or last.item_id != item.id or last.status.is_open:
+        return False
+    sessions = inbox.thread_sessions(tx, item.thread_id)
+    return not any(tx.find(Input, session_id=each.id, opens_job=True) for each in sessions)

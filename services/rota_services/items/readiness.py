@@ -7,16 +7,16 @@ It also cuts the trunk, since the repository's HEAD may be on another branch by 
 from collections.abc import Iterator
 
 from rota_services.db.rows import new_id
-from rota_services.db.schema.board import Task, TaskStatus
+from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Item
 from rota_services.db.schema.organisation import Profile
-from rota_services.db.schema.work import Run, RunStatus
+from rota_services.db.schema.work import PostKind, Run, RunStatus
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, turns
 from rota_services.engine.moves import CheckReady, Finding
-from rota_services.items import casting, chores
-from rota_services.tasks import board
+from rota_services.items import casting, chores, posts, state, views, wording
 from rota_services.teams.roster import Roster, roster
+from rota_services.text import shortened
 
 
 def check(tx: Tx, team: Roster, item: Item, run: Run) -> None:
@@ -42,13 +42,23 @@ def check(tx: Tx, team: Roster, item: Item, run: Run) -> None:
 
 def conclude(tx: Tx, item: Item, finding: Finding, run: Run) -> None:
     if not finding.ok:
-        if not (task := tx.get(Task, item.id)).stopped_by_person:
-            board.move(tx, task, TaskStatus.CANCELLED, finding.text)
-        ending.abort(tx, run, RunStatus.FAILED, finding.text)
+        if run.status.is_open:  # Otherwise it was the run's end that stopped the check.
+            _block(tx, item, finding.text, run)
         return
     lead = inbox.thread_session(tx, run, roster(tx, item.team_id).lead.agent_id)
     if not lead.live_turn_id:
         turns.open_turn(tx, lead, run)
+
+
+def _block(tx: Tx, item: Item, cause: str, run: Run) -> None:
+    team, task = roster(tx, item.team_id), tx.get(Task, item.id)
+    error = f"{shortened(cause, posts.LONGEST // 2)}\n{wording.to_go_on(team, item)}"
+    ending.abort(tx, run, RunStatus.FAILED, error)
+    if not (task.ended_at or task.stopped_by_person):
+        state.set_status(tx, item, views.Status.BLOCKED)
+        task.blocker = cause
+        posts.add(tx, team, item, state.DISPATCH, PostKind.BLOCKER, error, state.DISPATCH)
+        state.touch(tx, team, item, state.DISPATCH)
 
 
 def _sure_profiles(team: Roster) -> Iterator[Profile]:

@@ -29,7 +29,7 @@ def after_person(tx: Tx, team: Roster, item: Item, was: TaskStatus) -> None:
     elif (
         was in _CUT_SHORT and item.run_id and not (item.pending or state.live_dispatches(tx, item))
     ):
-        driving.wake(tx, team, item, f"A person has resumed {item.key}.")
+        driving.resume(tx, team, item, f"A person has resumed {item.key}.")
 
 
 def tell_run(tx: Tx, team: Roster, item: Item) -> None:
