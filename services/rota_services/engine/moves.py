@@ -150,6 +150,7 @@ class Branch(Struct, frozen=True, omit_defaults=True):
     merged: bool = False  # The trunk has them all.
     depth: int = 0  # How many commits the trunk has gained since it was cut.
     changes: str = ""  # The trunk against where it was cut from: `diff --stat`, then the patch.
+    set_aside: tuple[str, ...] = ()  # Where the item's ignored files are kept: a line a folder.
 
 
 class Finding(Struct, frozen=True):

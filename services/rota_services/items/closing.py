@@ -10,17 +10,7 @@ from rota_services.db.schema.work import PostKind, Run, RunKind, RunStatus, Thre
 from rota_services.db.tx import Tx
 from rota_services.engine.moves import Branch, CloseSeat, Finding
 from rota_services.events import emit_in
-from rota_services.items import (
-    casting,
-    chores,
-    driving,
-    money,
-    posts,
-    set_aside,
-    stages,
-    state,
-    wording,
-)
+from rota_services.items import casting, chores, driving, money, posts, stages, state, wording
 from rota_services.runs import holds
 from rota_services.teams.roster import Roster, roster
 from rota_services.text import shortened, storable
@@ -51,7 +41,7 @@ def conclude(tx: Tx, item: Item, errand: CloseSeat, finding: Finding, run: Run) 
         dispatch.error = finding.text  # Stopped before it was merged. It must still be tidied.
         _close(tx, item, dispatch, merge=False, within=None)
         return
-    finding = set_aside.note(tx, item, finding)
+    kept = note_set_aside(tx, item, finding.branch)
     status = _ENDED_AS.get(task.status, DispatchStatus.FAILED)
     if finding.branch:
         note_branch(tx, item, dispatch, finding.branch)
@@ -61,7 +51,17 @@ def conclude(tx: Tx, item: Item, errand: CloseSeat, finding: Finding, run: Run) 
         status = DispatchStatus.BLOCKED
     causes = (task.error or dispatch.error, None if finding.ok else finding.text)
     error = None if status is DispatchStatus.OK else " ".join(dict.fromkeys(filter(None, causes)))
-    _finish(tx, item, dispatch, status, error, finding.text if finding.ok else "")
+    _finish(tx, item, dispatch, status, error, kept)
+
+
+def note_set_aside(tx: Tx, item: Item, branch: Branch | None) -> str:
+    """Post where files that git ignores have been kept. Gives what is news."""
+    news = [line for line in (branch.set_aside if branch else ()) if line not in item.set_aside]
+    item.set_aside = (*item.set_aside, *news)
+    for line in news:
+        team, text = roster(tx, item.team_id), shortened(line, posts.LONGEST)
+        posts.add(tx, team, item, state.DISPATCH, PostKind.NOTE, text, state.DISPATCH)
+    return " ".join(news)
 
 
 def note_branch(tx: Tx, item: Item, dispatch: Dispatch, branch: Branch) -> None:

@@ -16,7 +16,6 @@ from rota_services.items import (
     driving,
     finding,
     posts,
-    set_aside,
     state,
     stops,
     wording,
@@ -62,7 +61,7 @@ def start(tx: Tx, team: Roster, item: Item, name: str, within: Run | None) -> tu
 
 
 def conclude(tx: Tx, item: Item, errand: MergeSeat, found: Finding, run: Run) -> None:
-    found = set_aside.note(tx, item, found)
+    kept = closing.note_set_aside(tx, item, found.branch)
     team, text = (
         roster(tx, item.team_id),
         f"{errand.member}'s commits were not merged: {found.text}",
@@ -72,6 +71,5 @@ def conclude(tx: Tx, item: Item, errand: MergeSeat, found: Finding, run: Run) ->
         text = f"Merged {found.branch.commits} held commit(s) of {errand.member} into the trunk."
         posts.add(tx, team, item, team.lead, PostKind.NOTE, text, state.DISPATCH)
         state.touch(tx, team, item, team.lead.name)
-        text = f"{text} {found.text}".strip()
     if run.kind is not RunKind.CHORE and run.status.is_open:
-        driving.wake(tx, team, item, text, run)
+        driving.wake(tx, team, item, f"{text} {kept}".strip(), run)

@@ -7,7 +7,6 @@ from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Dispatch, DispatchStatus, Item
 from rota_services.db.schema.work import Message
 from rota_services.engine import prompts
-from rota_services.items import set_aside
 from rota_services.teams.roster import Roster
 
 NO_REPOSITORY = "It has no repository, so nothing is committed. For one, use --dir or set `repo`."
@@ -81,7 +80,7 @@ def whereabouts(item: Item) -> str:
 def left_out(team: Roster, item: Item, task: Task, dispatches: list[Dispatch], *, due: bool) -> str:
     """The work that is not on the trunk. `due`: by now the trunk should have a change."""
     lacking = _held(team, item, task, dispatches) or (_no_change(item, dispatches) if due else "")
-    return "\n".join(filter(None, (lacking, set_aside.told(task))))
+    return "\n".join(filter(None, (lacking, *item.set_aside)))
 
 
 def _no_change(item: Item, dispatches: list[Dispatch]) -> str:

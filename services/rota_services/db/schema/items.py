@@ -67,6 +67,7 @@ class Item(Row, kw_only=True):
     head: str | None = None  # Of its trunk,
     depth: int = 0  # and the commits that it has gained.
     changes: str = ""  # What its trunk has changed, for whoever decides a gate.
+    set_aside: tuple[str, ...] = ()  # Where files that git ignored in its worktrees are kept.
     shipped: str | None = None  # The commit that was last pushed.
     changed_by: str
     changed_at: datetime  # Whole milliseconds, and later with each change.

@@ -34,7 +34,7 @@ from rota_workers.folder_locks import await_leftovers, sole_use
 
 
 def run_git_errand(errand: GitErrand) -> Finding:
-    branch, kept = None, ""
+    branch = None
     try:
         with _store_of(errand.space_id, errand.repository, errand.branches) as store:
             branch = Branch(settings().machine, str(store.checkout))
@@ -49,12 +49,9 @@ def run_git_errand(errand: GitErrand) -> Finding:
                 with suppress(Refusal):  # Whatever went wrong first is what to tell.
                     branch = seat.standing(branch)
                 raise
-            finally:
-                kept = ignored.kept(store.worktrees)
-            return Finding(errand.key, ok=True, text=kept, branch=seat.standing(branch))
+            return Finding(errand.key, ok=True, branch=seat.standing(branch))
     except (Refusal, OSError) as error:
-        text = f"{_one_line(error)}\n{kept}".strip()
-        return Finding(errand.key, ok=False, text=text, branch=branch)
+        return Finding(errand.key, ok=False, text=_one_line(error), branch=branch)
 
 
 def fix_start(space_id: str, repository: Repository, branches: str) -> None:
@@ -86,7 +83,10 @@ class _Seat:
     def standing(self, branch: Branch) -> Branch:
         store, base = self._store, self._base
         worktree = str(self._tree.path) if self._planned or self._tree.exists() else None
-        branch = trunk.describe(store, replace(branch, worktree=worktree, base=base))
+        kept = ignored.kept(store.worktrees)
+        branch = trunk.describe(
+            store, replace(branch, worktree=worktree, base=base, set_aside=kept)
+        )
         if not (base and (head := store.tips.get(self._member))):
             return branch
         commits, merged = store.count(base, head), not trunk.lacks(store, head)

@@ -32,9 +32,9 @@ def set_aside(tree: Path, dispatch_id: str, ignored: Iterable[str]) -> None:
         source.rename(target)
 
 
-def kept(worktrees: Path) -> str:
+def kept(worktrees: Path) -> tuple[str, ...]:
     """A line for each folder that an item's seats have left on this machine."""
-    return "\n".join(record.read_text() for record in sorted(worktrees.glob(".*@*.txt")))
+    return tuple(record.read_text() for record in sorted(worktrees.glob(".*@*.txt")))
 
 
 def _is_litter(tree: Path, name: Path) -> bool:

@@ -1230,6 +1230,7 @@ def upgrade() -> None:
         sa.Column("head", sa.Text()),
         sa.Column("depth", sa.BigInteger(), nullable=False),
         sa.Column("changes", sa.Text(), nullable=False),
+        sa.Column("set_aside", sa.JSON(), nullable=False),
         sa.Column("shipped", sa.Text()),
         sa.Column("changed_by", sa.Text(), nullable=False),
         sa.Column("changed_at", sa.DateTime(timezone=True), nullable=False),
