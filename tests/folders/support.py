@@ -83,3 +83,8 @@ def delivering(command, *paths):
 def delivered(client, run):
     last = (each for each in client.artifacts(run.id) if not each.replaced)
     return [b"".join(client.download(run.id, each)) for each in last]
+
+
+def send_back(client):
+    client.answer(client.decisions()[0].id, "rework", text="Again")
+    return client.wait(client.runs()[0].id)

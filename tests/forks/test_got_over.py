@@ -62,19 +62,40 @@ def test_a_retry_redoes_only_the_last_failure(client, model, way):
     assert "Anew" in retry.result and speakers(model) == ["a", "lead"]
 
 
-def test_a_fork_has_the_try_that_a_person_started(client, model):
-    model.script = by_member(a=in_order(NO, Say("Second"), Say("Anew")))
+def waiting_with_a_failure(client):
     plan = [{"key": "x", "owner": "a", "brief": "x", "retries": 0}]
     plan += [{"key": "y", "owner": "b", "brief": "y", "after": ["x"]}]
     plan += [{"key": "z", "owner": "b", "brief": "z", "review": "user"}]
     run = client.wait(client.start(apply(client, "lead", "a", "b", tasks=plan), "Go").id)
-    tasks = {task.subject: task.id for task in client.tasks(run.id)}
-    client.board.retry(tasks["x"])
+    return run, {task.subject: task.id for task in client.tasks(run.id)}
+
+
+def finish_plan(client, model, run, tasks):
     eventually(lambda: client.board.get(tasks["y"]).status == "completed")
     client.board.review(tasks["z"], "approve")
     client.wait(run.id)
     model.calls.clear()
 
+
+def test_a_fork_has_the_try_that_a_person_started(client, model):
+    model.script = by_member(a=in_order(NO, Say("Second"), Say("Anew")))
+    run, tasks = waiting_with_a_failure(client)
+    client.board.retry(tasks["x"])
+    finish_plan(client, model, run, tasks)
+
     fork = client.wait(client.fork(run.id, client.steps(run.id)[-1].number).id)
 
     assert (fork.status, speakers(model)) == ("completed", ["lead"])
+
+
+def test_a_persons_skip_stands_unless_the_fork_is_of_that_task(client, model):
+    model.script = by_member(a=in_order(NO, Say("Anew")))
+    run, tasks = waiting_with_a_failure(client)
+    client.board.skip(tasks["x"])
+    finish_plan(client, model, run, tasks)
+
+    fork = client.wait(client.fork(run.id, client.steps(run.id)[-1].number).id)
+    assert (fork.status, speakers(model)) == ("completed", ["lead"])
+
+    fork = client.wait(client.fork(run.id, number_of(client, run, "a")).id)
+    assert "Anew" in [task.result for task in client.tasks(fork.id)]

@@ -6,7 +6,8 @@ from rota_services.db.tx import Tx
 
 MISSED = (
     "The correction was not used: the fork took another way than the old run before that step. "
-    "The team or its files may have changed. Fork at an earlier step, or start a new run."
+    "The team or its files may have changed, or a person restarted or skipped a task. "
+    "Fork at an earlier step, or start a new run."
 )
 
 

@@ -8,7 +8,7 @@ from rota_services.actors import is_signed_by_turn
 from rota_services.db.schema.board import Attempt, Task, TaskStatus, Verdict
 from rota_services.db.schema.journal import Purpose, Replay, Session, Turn, TurnState
 from rota_services.db.schema.work import Fork, Run
-from rota_services.db.statements import by_ids, matching
+from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
 from rota_services.tasks import past
 from rota_services.teams.roster import roster
@@ -37,6 +37,17 @@ def old_tasks(tx: Tx, run: Run) -> dict[int, Task]:
 
 def old_task(tx: Tx, run: Run, task_id: str | None) -> Task | None:
     return old_tasks(tx, run).get(tx.get(Task, task_id).serial) if task_id else None
+
+
+def was_excused(tx: Tx, run: Run, task: Task) -> bool:
+    """Whether a person skipped it in the old run. To fork at one of its steps takes that back."""
+    assert run.fork
+    old = old_task(tx, run, task.id)
+    if not old or old.status is not TaskStatus.SKIPPED or old.error or task.attempts:
+        return False
+    sessions = _sessions_on(tx, run, old)
+    by_member = sessions and sessions[-1].dropped_by_member
+    return not by_member and all(each.id != run.fork.session_id for each in sessions)
 
 
 def pair(tx: Tx, run: Run, session: Session) -> None:
@@ -101,13 +112,17 @@ def old_turns(tx: Tx, run: Run) -> list[Turn]:
 
 def _on_task(tx: Tx, run: Run, session: Session, old: Task) -> str | None:
     """The old task's sessions, in order. Nobody would repeat a restart that was a person's."""
-    ids = list(dict.fromkeys(t.session_id for t in old_turns(tx, run) if t.task_id == old.id))
-    if len(ids) > 1:
-        dropped = {each.id for each in tx.read(by_ids(Session), ids=ids) if each.dropped_by_member}
+    olds = _sessions_on(tx, run, old)
+    if dropped := [each for each in olds[:-1] if each.dropped_by_member]:
         others = tx.find(Session, thread_id=run.thread_id, task_id=session.task_id)
-        dropped -= {other.replay.source_id for other in others if other.replay}
-        ids = [*(each for each in ids if each in dropped), ids[-1]]
-    return next(iter(ids), None)
+        taken = {other.replay.source_id for other in others if other.replay}
+        return next((each.id for each in dropped if each.id not in taken), olds[-1].id)
+    return olds[-1].id if olds else None
+
+
+def _sessions_on(tx: Tx, run: Run, old: Task) -> list[Session]:
+    ids = dict.fromkeys(turn.session_id for turn in old_turns(tx, run) if turn.task_id == old.id)
+    return [session for each in ids if (session := tx.peek(Session, each))]
 
 
 def _aside(tx: Tx, run: Run, session: Session) -> str | None:

@@ -1,6 +1,5 @@
 """Tasks: making them, starting them when they are ready, and passing on how they ended."""
 
-from itertools import chain
 from typing import Any
 
 from rota_services.chat import talk
@@ -99,7 +98,11 @@ def start_ready(tx: Tx, tasks: list[Task]) -> None:
         and not (task.unmet or task.session_id or task.stage or _is_shut(tx, task.thread_id))
     ]
     for task in sorted(ready, key=lambda task: (RANK[task.priority], task.serial)):
-        briefing.hand_over(tx, task, ensure_run(tx, task))
+        run = ensure_run(tx, task)
+        if run.fork and pairing.was_excused(tx, run, task):
+            move(tx, task, TaskStatus.SKIPPED)
+        else:
+            briefing.hand_over(tx, task, run)
 
 
 def _is_shut(tx: Tx, thread_id: str) -> bool:
@@ -112,22 +115,31 @@ def ensure_run(tx: Tx, task: Task) -> Run:
     last = tx.get(Run, task.run_id) if task.run_id else None
     if last and task.holding:
         return last
-    run = _run_of_neighbour(tx, task, last) or _own_run(tx, task, last)
+    run = (last and _further_run(tx, task, last)) or _own_run(tx, task, last)
+    if run.kind is RunKind.GOAL:  # A rework, whose result is the lead's to give.
+        task.concludes_run = False
+        join(tx, task, (run, inbox.thread_session(tx, run, roster(tx, run.team_id).lead.agent_id)))
+        return run
     past.enter(tx, task, run)
     task.delegator_id, task.concludes_run = None, True
     holds.count(tx, run, holds=1)
     return run
 
 
-def _run_of_neighbour(tx: Tx, task: Task, last: Run | None) -> Run | None:
-    """What is left of a plan goes on under one budget, unless it owes a typed result."""
-    if not task.key or (last and task.concludes_run and last.output_schema is not None):
+def _further_run(tx: Tx, task: Task, last: Run) -> Run | None:
+    """What is redone for a goal has one budget and one delivery, unless it owes a typed result."""
+    if not _serves_goal(tx, task) or (task.concludes_run and last.output_schema is not None):
         return None
-    blockers = tx.get_many(Task, task.after)
-    near = chain(blockers, (each for blocker in blockers for each in dependants(tx, blocker)))
-    runs = (tx.get(Run, each.run_id) for each in near if each.key and each.holding and each.run_id)
-    fitting = (run for run in runs if run.kind is RunKind.TASK and run.output_schema is None)
-    return next((run for run in fitting if run.status.is_open), None)
+    for run in tx.find(Run, thread_id=task.thread_id, ended_at=None):
+        fits = run.kind is RunKind.GOAL or (run.kind is RunKind.TASK and run.output_schema is None)
+        is_further = run.goal == last.goal and run.created_at > task.created_at
+        if fits and is_further and run.status.is_open:
+            return run
+    return None
+
+
+def _serves_goal(tx: Tx, task: Task) -> bool:
+    return bool(task.key or task.depth) and tx.get(Thread, task.thread_id).kind is ThreadKind.RUN
 
 
 def _own_run(tx: Tx, task: Task, last: Run | None) -> Run:
@@ -135,7 +147,7 @@ def _own_run(tx: Tx, task: Task, last: Run | None) -> Run:
     if last and (task.key or task.depth):  # Planned or delegated, it still serves that goal.
         schema = last.output_schema if task.concludes_run else None
         run = open_like(tx, last, RunKind.TASK, started_by=cause, output_schema=schema)
-        if tx.get(Thread, task.thread_id).kind is ThreadKind.RUN:
+        if _serves_goal(tx, task):
             handing_in.carry_over(tx, run)
         return run
     place = {"folder": last.folder, "machine": last.machine} if last else {}

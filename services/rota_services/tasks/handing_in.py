@@ -1,6 +1,6 @@
 """Turns what a member has reported into artifacts, which stand until others replace them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 from msgspec.structs import replace
 
@@ -38,7 +38,8 @@ def hand_in(tx: Tx, turn: Turn, delivery: Delivery | None) -> None:
             old.rejected = False
         return
     refs = {f"{delivery.place}/{title}" for title in delivery.files} if delivery else set()
-    for old in [*replaced, *(_done_again(tx, turn, delivery) if delivery else ())]:
+    replaced += _done_again(tx, turn, delivery) if delivery else []
+    for old in [*replaced, *_passed_on(tx, turn, replaced, delivery)]:
         if old.content and old.ref not in refs and not old.replaced_in:
             thread_files.write(tx, run, turn.id, old.ref, None)
         old.replaced_in = run.id
@@ -67,18 +68,22 @@ def is_judged(tx: Tx, artifact: Artifact) -> bool:
 
 
 def require_no_bypass(tx: Tx, turn: Turn, files: dict[str, Stored]) -> None:
-    """In a rework, new work may not take the name of a file that passed a check or a review."""
-    by_title: defaultdict[str, list[Artifact]] = defaultdict(list)
-    for each in _inherited(tx, turn) if files else ():
-        by_title[each.title] += [] if each.replaced_in else [each]
-    for title, content in files.items():
-        same = by_title[title]
-        unchanged = any(each.content and each.content.sha256 == content.sha256 for each in same)
-        if same and not unchanged and all(is_judged(tx, each) for each in same):
-            assert same[0].task_id
+    """In a rework, only its own task changes a file that passed a check or a review."""
+    run, task = tx.get(Run, turn.run_id), tx.get(Task, turn.task_id) if turn.task_id else None
+    is_first_try = task and task.key and not task.journal  # The plan has it build on the others.
+    found = tx.find(Artifact, run_id=run.id) if files and run.has_files and not is_first_try else []
+    if not any(each.carried for each in found):
+        return
+    own = {_version(each) for each in _standing(tx, turn)}
+    for judged in found:
+        if judged.replaced_in or judged.task_id == turn.task_id or judged.title not in files:
+            continue
+        changes = (judged.title, files[judged.title].sha256) != _version(judged)
+        is_another = any(title == judged.title for title, _ in own - {_version(judged)})
+        if changes and not is_another and judged.task_id and is_judged(tx, judged):
             raise Invalid(
-                f"{title} is delivered by task #{tx.get(Task, same[0].task_id).serial}, which is "
-                "checked. To change it, the lead must call delegate with that task and a message."
+                f"{judged.title} is delivered by task #{tx.get(Task, judged.task_id).serial}, "
+                "which is checked. To change it, the lead must send that task back with delegate."
             )
 
 
@@ -118,22 +123,31 @@ def _of_task(tx: Tx, task: Task) -> list[Artifact]:
     return tx.find(Artifact, task_id=task.id, replaced_in=None) if task.journal else []
 
 
-def _inherited(tx: Tx, turn: Turn) -> list[Artifact]:
-    """What its run started with, unless its task is older than the run and has its own part."""
-    run = tx.get(Run, turn.run_id)
-    is_older = turn.task_id and tx.get(Task, turn.task_id).created_at < run.created_at
-    return tx.find(Artifact, run_id=run.id, carried=True) if run.has_files and not is_older else []
-
-
 def _done_again(tx: Tx, turn: Turn, delivery: Delivery) -> list[Artifact]:
     """Rework is often a new task. What it delivers replaces its member's only one of that name."""
+    run = tx.get(Run, turn.run_id)
     titles = {*delivery.files, *(title for _, title, _ in delivery.documents)}
-    own = (
-        [each for each in _inherited(tx, turn) if each.agent_id == turn.agent_id] if titles else []
-    )
-    counts = Counter(each.title for each in own)
-    single = (each for each in own if each.title in titles and counts[each.title] == 1)
+    is_older = turn.task_id and tx.get(Task, turn.task_id).created_at < run.created_at
+    if is_older or not (titles and run.has_files):
+        return []
+    carried = tx.find(Artifact, run_id=run.id, agent_id=turn.agent_id, carried=True)
+    counts = Counter(each.title for each in carried)
+    single = (each for each in carried if each.title in titles and counts[each.title] == 1)
     return [each for each in single if not is_judged(tx, each)]
+
+
+def _passed_on(
+    tx: Tx, turn: Turn, replaced: list[Artifact], delivery: Delivery | None
+) -> list[Artifact]:
+    """The lead's copies of files that a task has now changed."""
+    kept = {(title, each.sha256) for title, each in delivery.files.items()} if delivery else set()
+    outdated = {_version(each) for each in replaced if each.content and each.task_id} - kept
+    copies = tx.find(Artifact, run_id=turn.run_id, task_id=None) if outdated else []
+    return [each for each in copies if _version(each) in outdated]
+
+
+def _version(artifact: Artifact) -> tuple[str, str]:
+    return artifact.title, artifact.content.sha256 if artifact.content else ""
 
 
 def _keep(tx: Tx, turn: Turn, run: Run, delivery: Delivery) -> None:

@@ -101,11 +101,13 @@ def rework(tx: Tx, task: Task, verdict: Verdict, reviewer: str) -> None:
     send_back(tx, task, prompts.task_rework(reviewer, verdict.note, task))
 
 
-def send_back(tx: Tx, task: Task, message: str, error: str | None = None) -> Turn | None:
+def send_back(
+    tx: Tx, task: Task, message: str, error: str | None = None, by: board.Delegation | None = None
+) -> Turn | None:
     """Have its owner go on in the same session, or brief a new owner afresh."""
     task.result = None
     run = board.ensure_run(tx, task)
-    board.move(tx, task, TaskStatus.PENDING, error)
+    board.move(tx, task, TaskStatus.PENDING, error, by)
     if not task.session_id:
         board.start_ready(tx, [task])
         return None

@@ -160,7 +160,7 @@ def _revisit(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> str:
     named = arguments.member or arguments.to
     if named and allowed_owner(tx, turn, named).agent_id != task.owner_id:
         raise Invalid(f"Task #{task.serial} is {task.owner_name}'s. For new work, give no `task`.")
-    if not reworks:
+    if not (reworks and task.status is TaskStatus.COMPLETED):
         reviews.require_members_may_steer(task)
     if arguments.cancel:
         if task.ended_at:
@@ -169,9 +169,12 @@ def _revisit(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> str:
         return f"Task #{task.serial} is cancelled."
     if task.holding or not task.session_id:
         raise Invalid(f"Task #{task.serial} has no result yet to send back.")
-    board.join(tx, task, delegation_for(tx, turn))
+    if reworks:
+        _require_no_overlap(tx, task)
+    board.join(tx, task, delegation := delegation_for(tx, turn))
     task.concludes_run = False
-    reviews.send_back(tx, task, prompts.task_rework(turn.member, arguments.message or "", task))
+    message = prompts.task_rework(turn.member, arguments.message or "", task)
+    reviews.send_back(tx, task, message, by=delegation if reworks else None)
     turn.yields |= arguments.wait is not False
     return f"{task.owner_name} has task #{task.serial} again."
 
@@ -180,7 +183,19 @@ def _may_rework(tx: Tx, turn: Turn, task: Task) -> bool:
     """The lead may pass on a person's rework to a plan's task too, which is judged again."""
     run = tx.get(Run, turn.run_id)
     is_rework = run.kind is RunKind.GOAL and task.created_at < run.created_at
-    return is_rework and not turn.task_id and task.status is TaskStatus.COMPLETED and task.depth < 2
+    has_result = task.status in (TaskStatus.COMPLETED, TaskStatus.FAILED)
+    return is_rework and has_result and not turn.task_id and task.depth < 2
+
+
+def _require_no_overlap(tx: Tx, task: Task) -> None:
+    """Done side by side, one would build on the other's old result."""
+    for other in (*tx.get_many(Task, task.after), *board.dependants(tx, task)):
+        if other.holding and other.session_id:
+            first, then = (other, task) if other.id in task.after else (task, other)
+            raise Invalid(
+                f"Task #{other.serial} is being done again, so wait for it. Task #{then.serial} "
+                f"builds on task #{first.serial}: send it back after that one is done."
+            )
 
 
 def _subject(brief: str) -> str:
