@@ -40,6 +40,7 @@ Routing = Literal["user", "lead"]
 
 class ApplyInput(TeamFileInput):
     dry_run: bool = False
+    for_run: bool = False
     space_id: Reference | None = None
 
 
@@ -86,9 +87,15 @@ class AppliedView(TeamView, kw_only=True):
 
 @endpoint("POST /api/teams/apply")
 def apply_team(tx: Tx, actor: Actor, body: ApplyInput) -> AppliedView:
-    """Create or update a team from the text of a team file."""
+    """Create or update a team from a team file's text. `forRun` refuses what a run would."""
     applied = applying.apply_team(
-        tx, actor, body.spec(), space=body.space_id, dry_run=body.dry_run, shows_secrets=True
+        tx,
+        actor,
+        body.spec(),
+        space=body.space_id,
+        dry_run=body.dry_run,
+        shows_secrets=True,
+        for_run=body.for_run,
     )
     fields = msgspec.structs.asdict(current_view(tx, applied.team))
     if body.dry_run and applied.action == "created":

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rota import Client, Run
-from rota.cli.connection import connect, is_remote, local_server
+from rota.cli import wording
+from rota.cli.connection import connect, is_remote, local_server, note_idle_triggers
 from rota.cli.ids import short
 from rota.cli.inputs import TeamFile, names_a_file
 from rota.cli.interrupts import interrupt_afterwards
 from rota.cli.output import note
+from rota.records import AppliedTeam, parse
 
 
 @contextmanager
@@ -17,6 +19,27 @@ def connect_for(team: str, *, lacks_goal: bool = False) -> Iterator[tuple[Client
     team_file = TeamFile.read(team) if names_a_file(team) else None
     with connect(works=True, need_model=_needs_model(team, team_file, lacks_goal)) as client:
         yield client, team_file
+
+
+def apply_for_run(client: Client, file: TeamFile, *, dry_run: bool) -> AppliedTeam:
+    body = file.for_server() | {"forRun": True, "dryRun": dry_run}
+    return parse(client.request("POST", "/api/teams/apply", body), AppliedTeam)
+
+
+def note_applied(client: Client, team: AppliedTeam) -> None:
+    """Once the file has been applied: what that changed, and what will now run by itself."""
+    if team.action == "unchanged":
+        return
+    if team.action == "updated":
+        note(f"Updated team {team.name}.")
+        for change in team.changes:
+            note(f"  {change}")
+    for trigger in client.triggers.all(team.name):
+        if trigger.name and trigger.enabled:
+            when = f", next at {wording.moment(trigger.next_run_at)}" if trigger.next_run_at else ""
+            live = f"The trigger {trigger.name} is live: it starts runs by itself{when}."
+            note(f"{live} {trigger.error}" if trigger.error else live)
+    note_idle_triggers(client, team.name)
 
 
 def see_through(

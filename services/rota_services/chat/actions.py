@@ -32,7 +32,7 @@ def send_message(tx: Tx, actor: Actor, reference: str, text: str) -> Run:
 
 def apply_and_send(tx: Tx, actor: Actor, name: str, spec: TeamSpec, text: str) -> Run:
     """If the message is refused, the team stays as it was."""
-    team = actor.reach(apply_team(tx, actor, spec).team, Right.WORK, "such team")
+    team = actor.reach(apply_team(tx, actor, spec, for_run=True).team, Right.WORK, "such team")
     if name not in (team.id, team.name):
         raise Invalid(f"The team file is for {team.name}, so send the message to that team.")
     return say_to(tx, actor, team, text)

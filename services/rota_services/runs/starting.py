@@ -63,7 +63,7 @@ def start_run(tx: Tx, actor: Actor, team_reference: str, order: Order) -> Run:
 
 def apply_and_start(tx: Tx, actor: Actor, spec: TeamSpec, order: Order) -> Run:
     """If the run is refused, the team stays as it was."""
-    team = actor.reach(apply_team(tx, actor, spec).team, Right.RUN, "such team")
+    team = actor.reach(apply_team(tx, actor, spec, for_run=True).team, Right.RUN, "such team")
     return start_for(tx, actor, team, order)
 
 

@@ -12,7 +12,7 @@ from rota_services.errors import Conflict, Invalid, NotFound
 from rota_services.notices.saving import match_notify
 from rota_services.policy.rules import rules_of
 from rota_services.spaces import find_space
-from rota_services.teams import editing, host_access
+from rota_services.teams import editing, host_access, safeguards
 from rota_services.teams.changes import differences, stored_spec
 from rota_services.teams.finding import list_teams, lock_team, look_up
 from rota_services.teams.mistakes import quoted, suggestion
@@ -38,10 +38,11 @@ def apply_team(
     dry_run: bool = False,
     shows_secrets: bool = False,
     template_name: str | None = None,
+    for_run: bool = False,
 ) -> Applied:
     space_id = find_space(tx, actor, space, Right.MANAGE).id
     check_spec(tx, space_id, spec)
-    applied = _apply(tx, actor, space_id, spec, template_name)
+    applied = _apply(tx, actor, space_id, spec, template_name, for_run=for_run)
     if shows_secrets:
         applied.triggers = saving.make_secrets(tx, applied.team)
     if dry_run:
@@ -108,7 +109,13 @@ def _comparable(
 
 
 def _apply(
-    tx: Tx, actor: Actor, space_id: str, spec: TeamSpec, template_name: str | None
+    tx: Tx,
+    actor: Actor,
+    space_id: str,
+    spec: TeamSpec,
+    template_name: str | None,
+    *,
+    for_run: bool = False,
 ) -> Applied:
     before = look_up(tx, SYSTEM, spec.name, space_id)
     before = lock_team(tx, SYSTEM, before.id, Right.READ) if before else None
@@ -158,6 +165,8 @@ def _apply(
     if inherits_day:
         capped = daily_budget.with_cap(spec, daily_budget.fitted(tx, saved, spec.budget.per_day))
         changes, spec = changes + differences(spec, capped), capped
+    if old and for_run:
+        safeguards.require_kept(old, spec)
     caps.set_caps(tx, Scope.TEAM, space_id, team.id, spec.budget)
     saving.match_file(tx, actor, saved, old.triggers if old else [])
     match_notify(tx, saved, old.notify if old else [])

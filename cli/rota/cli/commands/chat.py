@@ -10,7 +10,7 @@ from rota.cli.arguments import Parser
 from rota.cli.connection import leave_running
 from rota.cli.exits import Exit
 from rota.cli.inputs import TeamFile
-from rota.cli.launching import connect_for
+from rota.cli.launching import apply_for_run, connect_for, note_applied
 from rota.cli.output import note
 from rota.client import api_path
 from rota.records import AppliedTeam, Team, parse
@@ -26,14 +26,14 @@ def chat(args: Namespace) -> Exit:
         return conversing.print_history(args, api_path("teams", args.team, "chat"))
     message = conversing.only_message(args, "rota chat TEAM")
     with connect_for(args.team) as (client, file):
-        if file:  # One message takes the file along, so that a refusal leaves the team as it was.
-            body = file.for_server() | {"dryRun": message is not None}
-            team = _apply(client, body)
-        else:
-            team = _team(client, args.team)
-        partner = _partner(client, team)
-        if file and message is not None:
-            partner = replace(partner, send=partial(_apply_and_send, client, team.name, file))
+        if file is None:
+            partner = _partner(client, _team(client, args.team))
+        elif message is None:
+            partner = _partner(client, _apply(client, file))
+        else:  # One message takes the file along, so that a refusal leaves the team as it was.
+            team = apply_for_run(client, file, dry_run=True)
+            send = partial(_apply_and_send, client, team, file)
+            partner = replace(_partner(client, team), send=send)
         try:
             return conversing.talk(client, partner, message, as_json=args.json)
         finally:
@@ -41,16 +41,19 @@ def chat(args: Namespace) -> Exit:
                 leave_running()  # Such as tasks that the team has put on its board.
 
 
-def _apply(client: Client, body: dict[str, object]) -> Team:
-    team = parse(client.request("POST", "/api/teams/apply", body), AppliedTeam)
+def _apply(client: Client, file: TeamFile) -> Team:
+    team = apply_for_run(client, file, dry_run=False)
+    note_applied(client, team)
     for made in team.new_secrets:
         note(wording.new_secret(made))
     return team
 
 
-def _apply_and_send(client: Client, team: str, file: TeamFile, message: str) -> Run:
+def _apply_and_send(client: Client, team: AppliedTeam, file: TeamFile, message: str) -> Run:
     body = {"message": message, "teamFile": file.for_server()}
-    return parse(client.request("POST", api_path("teams", team, "chat"), body), Run)
+    run = parse(client.request("POST", api_path("teams", team.name, "chat"), body), Run)
+    note_applied(client, team)
+    return run
 
 
 def _team(client: Client, reference: str) -> Team:

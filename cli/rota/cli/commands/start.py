@@ -13,10 +13,11 @@ from rota.cli.following import follow, report
 from rota.cli.here import existing_folder, this_machine
 from rota.cli.ids import short
 from rota.cli.inputs import read_attachments, read_json
-from rota.cli.launching import connect_for, see_through
+from rota.cli.launching import apply_for_run, connect_for, note_applied, see_through
 from rota.cli.output import note, say, say_json
 from rota.cli.saving import check_folder, save_files
 from rota.client import api_path
+from rota.records import AppliedTeam
 from rota_services.errors import Invalid
 
 
@@ -63,6 +64,8 @@ def run(args: Namespace) -> Exit:
     check_outcome_options(args)
     folder = None if args.dir is None else existing_folder(args.dir)
     with connect_for(args.team, lacks_goal=not (args.goal or "").strip()) as (client, file):
+        # The run takes the file along, so that a refusal leaves the team as it was.
+        applied = apply_for_run(client, file, dry_run=True) if file else None
 
         def start() -> Run:
             return client.start(
@@ -80,7 +83,7 @@ def run(args: Namespace) -> Exit:
                 output_schema=schema,
             )
 
-        return see_to_the_end(client, start, args, may_ask=args.on_wait != "fail")
+        return see_to_the_end(client, start, args, may_ask=args.on_wait != "fail", applied=applied)
 
 
 def check_outcome_options(args: Namespace) -> None:
@@ -91,16 +94,21 @@ def check_outcome_options(args: Namespace) -> None:
 
 
 def see_to_the_end(
-    client: Client, start: Callable[[], Run], args: Namespace, *, may_ask: bool = True
+    client: Client,
+    start: Callable[[], Run],
+    args: Namespace,
+    *,
+    may_ask: bool = True,
+    applied: AppliedTeam | None = None,
 ) -> Exit:
     def watch(started: Run) -> None:
         note(f"Run {short(started.id)} of {started.team_name}. Ctrl-C cancels it.")
-        _note_warnings(client, started)
+        _note_team(client, started, applied)
         follow(client, started, may_ask=may_ask)
 
     started, interrupted = see_through(client, start, None if args.detach else watch)
     if args.detach and not interrupted:
-        return _detach(client, started, args.json)
+        return _detach(client, started, applied, args.json)
     if any(each.kind == "chore" for each in client.runs(started.team_id, status="running")):
         leave_running()  # A stopped seat's worktree is tidied after its run has ended.
     status = report(client, started.id, as_json=args.json, saves=bool(args.out))
@@ -108,14 +116,16 @@ def see_to_the_end(
     return status if saved is Exit.OK else saved
 
 
-def _note_warnings(client: Client, started: Run) -> None:
+def _note_team(client: Client, started: Run, applied: AppliedTeam | None) -> None:
+    if applied:
+        note_applied(client, applied)
     for warning in client.get_team(started.team_id).warnings:
         note(warning)
 
 
-def _detach(client: Client, started: Run, as_json: bool) -> Exit:
+def _detach(client: Client, started: Run, applied: AppliedTeam | None, as_json: bool) -> Exit:
     leave_running()
-    _note_warnings(client, started)
+    _note_team(client, started, applied)
     if as_json:
         say_json(client.request("GET", api_path("runs", started.id)))
     else:
