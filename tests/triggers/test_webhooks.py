@@ -57,11 +57,25 @@ def test_a_repeat_starts_nothing_even_when_it_races_the_first(stack):
     payloads = [{"dedupKey": "k", "try": n} for n in range(5)] + [{"same": "body"}] * 5
     with ThreadPoolExecutor(10) as pool:
         assert list(pool.map(hook.deliver, payloads)) == [RECEIVED] * 10
-    hook.await_outcomes("started", "started")
+    eventually(lambda: sorted(hook.outcomes()) == ["skipped"] * 8 + ["started"] * 2)
 
     stack.sql("UPDATE firings SET created_at = created_at - interval '1 h'")
     hook.deliver(payloads[0]), hook.deliver(payloads[-1])
-    hook.await_outcomes("started", "started", "started")
+    eventually(lambda: hook.outcomes()[10:] == ["skipped", "started"])
+
+
+def test_a_repeat_is_listed_with_its_reason_but_cannot_fill_the_list(stack):
+    hook = webhook(stack)
+    for number in range(9):
+        assert hook.deliver({"alarm": "disk"}, {"X-Delivery-Id": str(number)}) == RECEIVED
+    hook.await_outcomes("started", *["skipped"] * 5)
+    first, *_, last = (firing["detail"] for firing in hook.firings()[1:])
+    assert "same body" in first and "dedupKey" in first
+    assert last == f"{first} Further repeats are not listed."
+
+    for number in range(2):
+        hook.deliver({"alarm": "disk", "dedupKey": number})
+    hook.await_outcomes("started", *["skipped"] * 5, "started", "started")
 
 
 def test_events_during_a_run_are_merged_or_skipped_as_asked(stack, model):
@@ -104,10 +118,10 @@ def test_an_event_that_was_skipped_or_whose_run_failed_can_be_delivered_again(st
 
     model.script = lambda call: Say("done")
     hook.deliver(event), hook.deliver(event)
-    hook.await_outcomes("skipped", "started", "started")
+    hook.await_outcomes("skipped", "started", "started", "skipped")
     assert [run.status for run in hook.runs()] == ["failed", "completed"]
     hook.deliver(event)
-    assert len(hook.firings()) == 3
+    assert hook.outcomes()[3:] == ["skipped", "skipped"]
 
 
 def test_runs_that_fail_together_count_as_one_failure(stack, model):

@@ -26,6 +26,7 @@ from rota_services.triggers.events import Event
 log = structlog.get_logger(__name__)
 
 _MOST_RUNS_AT_A_TIME = 10
+_MOST_REPEATS_LISTED = 5
 # A run that has been silent for a day, perhaps behind a question, no longer holds its trigger up.
 _OVER = """
     firings f, LATERAL (
@@ -54,6 +55,9 @@ _SEEN = Statement("""
 _LAST_SEEN = Statement("""
     SELECT max(created_at) FROM firings
     WHERE trigger_id = :id AND key = :key AND created_at < :before
+""")
+_COUNT = Statement("""
+    SELECT count(*) FROM firings WHERE trigger_id = :id AND key = :key AND created_at > :since
 """)
 _LOCK_FREE = Query(
     Trigger,
@@ -87,8 +91,8 @@ def accept(tx: Tx, trigger_id: str, event: Event, file: Upload | None = None) ->
     key = _key(event)
     for trigger in tx.lock(Trigger, [trigger_id]):
         if is_repeat(tx, trigger.id, event):
-            return
-        if why := events.mismatch(_filter_of(trigger), event):
+            _list_repeat(tx, trigger, event)
+        elif why := events.mismatch(_filter_of(trigger), event):
             ledger.record(tx, trigger, key, Outcome.FILTERED, why)
         else:
             _settle(tx, trigger)
@@ -136,6 +140,17 @@ def advance(tx: Tx, trigger_id: str) -> bool:
 
 def _key(event: Event) -> str:
     return hashlib.sha256(event.key.encode(errors="replace")).hexdigest()
+
+
+def _list_repeat(tx: Tx, trigger: Trigger, event: Event) -> None:
+    """Only the first few, so that replaying one request cannot fill the table."""
+    if not event.if_repeated:
+        return
+    key, since = f"repeat:{_key(event)}", tx.now - event.repeats_within
+    listed = tx.execute(_COUNT, id=trigger.id, key=key, since=since)[0][0]
+    if listed < _MOST_REPEATS_LISTED:
+        last = " Further repeats are not listed." if listed + 1 == _MOST_REPEATS_LISTED else ""
+        ledger.record(tx, trigger, key, Outcome.SKIPPED, event.if_repeated + last)
 
 
 def _may_fire(tx: Tx, trigger: Trigger, team: Roster) -> bool:

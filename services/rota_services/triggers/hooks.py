@@ -24,6 +24,8 @@ LARGEST_BODY = 256 * 1024
 _SIGNATURES = ("x-hub-signature-256", "x-signature-256", "x-webhook-signature")
 # A sender that does not number its events may well mean the same words again later.
 _SAME_BODY_REPEATS_WITHIN = timedelta(minutes=10)
+_SAME_KEY = "A repeat: an earlier event had the same dedupKey."
+_SAME_BODY = "A repeat: an earlier event had the same body. Give each event its own dedupKey."
 _AT_PATH = Query(
     Trigger,
     sa.select(Trigger.table)
@@ -99,9 +101,11 @@ def _event(trigger: Trigger, delivery: Delivery) -> Event | None:
     own_key = payload.get("dedupKey") if isinstance(payload, dict) else None
     has_key = own_key not in (None, "")
     is_unique = has_key or "x-github-delivery" in delivery.headers
+    # No header tells events apart: it is not signed, so whoever replays a request could change it.
     return Event(
         key=f"key:{own_key}" if has_key else hashlib.sha256(delivery.body).hexdigest(),
         repeats_within=REMEMBERED if is_unique else _SAME_BODY_REPEATS_WITHIN,
         payload=payload,
         headers=delivery.headers,
+        if_repeated=_SAME_KEY if has_key else _SAME_BODY,
     )
