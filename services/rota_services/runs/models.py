@@ -22,6 +22,20 @@ def no_price(model: str) -> Invalid:
     )
 
 
+def unfit_for_unattended_work(team: Roster) -> str | None:
+    """Why, if it would fall back on a demonstration model: nobody would know who had answered."""
+    rules = team.rules
+    if rules.policy.default_model or not rules.default_is_small:
+        return None
+    if all(team.models_of(s, None) for s in team.seats.values() if needs_model(s.profile)):
+        return None
+    return (
+        f"The server's default model is {rules.default_model}, a demonstration model, which does "
+        "no unattended work. Start the server with ANTHROPIC_API_KEY, OPENAI_API_KEY or another "
+        "ROTA_MODEL; or, to use it anyway, name it as `model` in the team file."
+    )
+
+
 def require_operators_price(team: Roster, model: str, meters: Iterable[Meter]) -> None:
     """Or a price of nothing would take a space past any budget."""
     if not (team.guesses_price(model) and team.price_of(model)):

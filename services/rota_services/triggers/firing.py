@@ -14,8 +14,10 @@ from rota_services.db.schema.work import DecisionKind, Run, RunStatus, Thread
 from rota_services.db.statements import Query, Statement
 from rota_services.db.tx import Tx
 from rota_services.decisions import asking
+from rota_services.engine import ending
 from rota_services.errors import Invalid, Refusal, Unavailable
 from rota_services.files.uploads import Upload
+from rota_services.runs.models import unfit_for_unattended_work
 from rota_services.runs.starting import Order, start_for
 from rota_services.teams.roster import Roster, roster
 from rota_services.threads import lock_free_threads, lock_thread
@@ -215,6 +217,8 @@ def _start(tx: Tx, trigger: Trigger, team: Roster) -> None:
             cause="schedule" if trigger.kind is TriggerKind.SCHEDULE else "event",
         )
         run = start_for(tx, actor, team, order)
+    if why := unfit_for_unattended_work(team):  # A failed run is told of; a refusal is only listed.
+        ending.abort(tx, run, RunStatus.FAILED, why)
     for firing in firings:
         firing.run_id = run.id
     firings[0].outcome, firings[0].live = Outcome.STARTED, True
