@@ -13,21 +13,25 @@ from rota_local import configuration, postgres, small_model, valkey
 from rota_local.home import SECRET_KEY_FILE, Server, home
 from rota_local.ports import HOST
 from rota_local.stores import embedded_url
+from rota_services.db.connect import database_url
 from rota_services.errors import Invalid, Unavailable
 from rota_services.host.files import read_text
 from rota_services.settings import settings
+from rota_services.teams.variables import needed_by_teams
 
 # A worker has no use for these secrets, and the rest describe this machine.
 _UNUSED = ("TOKEN", "METRICS_TOKEN", "OIDC", "FLOWER", "SPACE", "CONVERSATION")
 _PLACES = ("HOME", "CACHE", "REPOSITORIES", "SETTINGS", "BUBBLEWRAP", "SANDBOX_PATHS")
 _ONE_WORKERS = ("MACHINE", "LABELS", "CONCURRENCY", "ALIVE_FILE", "BUSY_FILE")
 _STAYING = (*(f"ROTA_{n}" for n in _UNUSED + _PLACES + _ONE_WORKERS), "FLOWER_", "HF_", "SSL_CERT_")
+_EVERY_MACHINES = {"HOME", "PATH", "USER", "LOGNAME", "SHELL", "TMPDIR"}
 
 
 class Joining(NamedTuple):
     variables: dict[str, str]
     ports: list[int]  # Of the servers that listen on this machine's loopback alone.
     settings_file: str | None
+    left_out: list[str]  # The names of the server's variables that teams need too.
 
     def script(self) -> str:
         lines = (f"export {name}={shlex.quote(value)}" for name, value in self.variables.items())
@@ -57,7 +61,10 @@ def joining(server: Server, asked_for: Sequence[str]) -> Joining:
         folder = home() / small_model.FOLDER
         variables |= small_model.environment(folder)
         ports.append(small_model.port_of(folder))
-    return Joining(variables, ports, os.environ.get("ROTA_SETTINGS"))
+    database = variables.get("DATABASE_URL") or database_url()
+    needed = needed_by_teams(database) - variables.keys() - _EVERY_MACHINES
+    left_out = sorted(filter(os.environ.get, needed))
+    return Joining(variables, ports, os.environ.get("ROTA_SETTINGS"), left_out)
 
 
 def _adopt_environment(server: Server) -> None:

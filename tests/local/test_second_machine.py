@@ -90,6 +90,25 @@ def test_the_printed_variables_are_the_servers_and_not_the_shells(machine):
     assert "has no MINE" in machine.refusal("worker", "--print-env", "MINE", **mine)
 
 
+@pytest.mark.usefixtures("warm")
+def test_it_names_the_variables_that_the_teams_use_without_printing_them(machine):
+    machine.up(CRM_KEY="the-crms-key", CLI_KEY="the-clis-key", IN_PROSE="unused")
+    machine.client().apply("""
+        name: sales
+        goal: Explain ${IN_PROSE}
+        tool_servers: {crm: {command: ["${HOME}/crm"], env: {A: "${CRM_KEY}", B: "${UNSET}"}}}
+        members:
+          - {name: lead, tools: [crm]}
+          - {name: coder, cli: {harness: claude, env: {A: "${CLI_KEY}"}}}
+    """)
+
+    plain = machine.run("worker", "--print-env")
+    assert "  rota worker --print-env CLI_KEY CRM_KEY\n" in plain.stderr
+    assert "the-crms-key" not in plain.stdout + plain.stderr
+    whole = machine.run("worker", "--print-env", "CLI_KEY", "CRM_KEY")
+    assert "the-crms-key" in whole.stdout and "also use" not in whole.stderr
+
+
 @pytest.mark.timeout(900)  # With an empty cache, it downloads a gigabyte.
 @pytest.mark.usefixtures("warm")
 def test_a_worker_that_joins_a_keyless_stack_uses_its_local_model(machine, lab, model):

@@ -25,6 +25,10 @@ def name_in(reference: str) -> str:
     return reference[2:-1]
 
 
+def names_in(text: str) -> list[str]:
+    return [name for name in _REFERENCE.findall(text) if name]
+
+
 def look_up(reference: str, reader: str) -> str:
     """In this process's environment. `reader` is what people call such a process."""
     if value := os.environ.get(name := name_in(reference)):

@@ -59,6 +59,12 @@ def worker(args: Namespace) -> Exit:
     found = joining(server, args.print_env)
     say(found.script())
     note(f"Keep these secret: {', '.join(found.variables)}.")
+    if found.left_out:
+        note(
+            f"The teams also use {', '.join(found.left_out)}: a turn fails on a worker that lacks "
+            "one that it needs. Set them there, or print them too with:"
+        )
+        note(f"  rota worker --print-env {' '.join((*args.print_env, *found.left_out))}")
     if found.settings_file:
         note(f"Copy {found.settings_file} too, and set ROTA_SETTINGS to the copy.")
     if found.ports:
