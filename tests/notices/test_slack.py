@@ -158,6 +158,14 @@ def test_only_the_operator_names_a_variable_and_no_address_is_stored(stack, clie
     assert admin.webhooks.all() == []
 
 
+def test_apply_warns_of_a_variable_that_the_server_lacks(rota):
+    entries = ({"url": "${UNSET_URL}"}, {"name": "b", "url": "${OPENAI_BASE_URL}"}, {"name": "c"})
+    (rota.folder / "team.yaml").write_text(source(*entries))
+    done = rota("apply", "team.yaml")
+    (warning,) = done.stderr.splitlines()
+    assert done.returncode == 0 and warning.startswith("UNSET_URL is not set for this server.")
+
+
 def test_a_worker_without_the_variable_leaves_notices_to_one_that_has_it(stack, client, receiver):
     team = client.apply(source({"url": "${DESK_URL}"})).id
     (webhook,) = client.webhooks.all(team)

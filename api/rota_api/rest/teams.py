@@ -29,6 +29,7 @@ from rota_services.teams import (
     lifecycle,
     proposals,
     provisioning,
+    shortcomings,
 )
 from rota_services.teams.proposals import ProposedRole
 from rota_services.teams.provisioning import MOST_PROPOSED
@@ -98,6 +99,7 @@ def apply_team(tx: Tx, actor: Actor, body: ApplyInput) -> AppliedView:
         for_run=body.for_run,
     )
     fields = msgspec.structs.asdict(current_view(tx, applied.team))
+    fields["warnings"] = [*fields["warnings"], *shortcomings.unset_addresses(applied.team)]
     if body.dry_run and applied.action == "created":
         fields["id"] = None
     secrets = new_secret_views(applied.triggers)
