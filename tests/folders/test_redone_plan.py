@@ -4,7 +4,7 @@ import pytest
 
 from rota import RotaError
 from rota.testing import Fail, Hold, Say, UseTools, delegate, speaker
-from tests.folders.support import delivered, delivering, finish, member, results_of, send_back
+from tests.folders.support import delivered, delivering, finish, member, results_of, send_back, sh
 from tests.support.teams import apply, by_member, in_order
 
 X, Y = "2", "3"  # The numbers that models know the two tasks by.
@@ -129,6 +129,10 @@ BAD = delivering("echo bad > r.txt", "r.txt")
         ([[again(X), BAD]], b"good 2\n"),
         ([[again(Y)]], b"good 1\n"),
         ([[delivering("true", "r.txt")], [BAD]], b"good 1\n"),
+        (
+            [[delivering("true", "r.txt")], [UseTools(sh("echo bad > r.txt")), Say("Done")]],
+            b"good 1\n",
+        ),
     ],
 )
 def test_no_later_step_takes_a_checked_files_name(client, model, folder, reworks, version):

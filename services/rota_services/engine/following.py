@@ -13,7 +13,7 @@ from rota_services.db.tx import Tx
 from rota_services.engine import folders, journal
 from rota_services.engine.moves import Claim, Finding, Verify
 from rota_services.files import thread_files
-from rota_services.tasks import handing_in
+from rota_services.tasks import carrying
 from rota_services.teams.roster import Roster, Seat
 
 
@@ -46,12 +46,11 @@ def _within_reach(tx: Tx, team: Roster, seat: Seat, run: Run) -> list[Artifact]:
     here = folders.place_of(seat, run)
     return [
         each
-        for each in tx.find(Artifact, run_id=run.id, carried=True, replaced_in=None)
+        for each in carrying.free_to_change(tx, run)
         if each.source
         and (author := team.seats.get(each.agent_id))
         and folders.writes_here(author)
         and folders.place_of(author, run) == here
-        and not handing_in.is_judged(tx, each)
     ]
 
 

@@ -29,7 +29,7 @@ from rota_services.runs.opening import open_like, open_run
 from rota_services.runs.queries import earlier_in_series
 from rota_services.runs.stopping import open_runs_of
 from rota_services.settings import settings
-from rota_services.tasks import board, handing_in
+from rota_services.tasks import board, carrying
 from rota_services.teams.applying import apply_team, team_or_template
 from rota_services.teams.finding import lock_team
 from rota_services.teams.roster import Roster, roster
@@ -160,7 +160,7 @@ def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
     if item := finding.item_of_goal(tx, earlier):
         driving.take_up_again(tx, team, run, item)
     lead = inbox.thread_session(tx, run, team.lead.agent_id)
-    if not handing_in.carry_over(tx, run):
+    if not carrying.carry_over(tx, run):
         raise Conflict("Another run is changing these files. Send them back when it has ended.")
     text = prompts.rework("a person", note, prompts.YOURS_STANDS, prompts.THEIRS_STANDS)
     inbox.deliver(tx, lead, run, text, opens_job=True)

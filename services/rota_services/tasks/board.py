@@ -16,7 +16,7 @@ from rota_services.forks import pairing
 from rota_services.items import closing
 from rota_services.runs import holds
 from rota_services.runs.opening import open_like, open_run
-from rota_services.tasks import briefing, handing_in, past
+from rota_services.tasks import briefing, carrying, past
 from rota_services.teams.roster import Seat, roster
 from rota_services.threads import next_serial
 
@@ -148,7 +148,7 @@ def _own_run(tx: Tx, task: Task, last: Run | None) -> Run:
         schema = last.output_schema if task.concludes_run else None
         run = open_like(tx, last, RunKind.TASK, started_by=cause, output_schema=schema)
         if _serves_goal(tx, task):
-            handing_in.carry_over(tx, run)
+            carrying.carry_over(tx, run)
         return run
     place = {"folder": last.folder, "machine": last.machine} if last else {}
     return open_run(tx, task.thread_id, RunKind.TASK, task.subject, None, started_by=cause, **place)

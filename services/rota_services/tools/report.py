@@ -14,7 +14,7 @@ from rota_services.engine.moves import Deliver
 from rota_services.errors import Invalid
 from rota_services.files import thread_files
 from rota_services.models.calls import Stored, Tool
-from rota_services.tasks import handing_in
+from rota_services.tasks import carrying, handing_in
 from rota_services.teams.roster import Roster, Seat, roster
 from rota_services.tools import ask_user, delegate
 from rota_services.tools.base import Errands, Place, TeamTool
@@ -109,7 +109,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str |
         files, sources, step = before.files, before.sources, before.step
     else:
         files, sources = _fetch(profile, tuple(arguments.artifacts or ()), errands)
-        handing_in.require_no_bypass(tx, turn, files)
+        carrying.require_no_bypass(tx, turn, files, handing_in.standing(tx, turn))
         step = session.next_step + 1
 
     own = handing_in.LEAD if turn.agent_id == team.lead.agent_id else turn.serial

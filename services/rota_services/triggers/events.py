@@ -30,9 +30,7 @@ class Event(Struct, kw_only=True):
     payload: Any
     headers: dict[str, str] = {}  # Names are in lower case.
     redeliverable: bool = True  # A repeat is a second try, if the first came to nothing.
-    if_repeated: str | None = (
-        None  # Why a repeat was dropped, if its sender may not have meant one.
-    )
+    if_repeated: str | None = None  # What to list for a repeat that may not be meant as one.
 
 
 def mismatch(wanted: Mapping[str, Mapping[str, Any]], event: Event) -> str | None:
