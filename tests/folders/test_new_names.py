@@ -41,7 +41,9 @@ def test_the_users_git_obeys_nothing_that_a_command_made(client, model, folder, 
 
     (said,) = use(client, model, lone(client, folder), sh(command))
 
-    assert not obeys(folder) and git(folder, "status", "--porcelain") == ""
+    shown = ["?? .rota-aside-"] if name == "local.gitconfig" else []  # The rest are inside .git.
+    assert not obeys(folder)
+    assert [line[:15] for line in git(folder, "status", "--porcelain").splitlines()] == shown
     assert "Set aside" in said and f"{name}.off" in said and aside(folder) == [f"{name}.off"]
 
 

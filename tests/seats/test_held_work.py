@@ -173,3 +173,11 @@ def test_ignored_files_outlive_their_worktree_but_for_litter(client, model, site
     first, second, *_ = client.decisions()[0].detail.splitlines()
     assert "ann's build/é.csv, data/, prices.csv, x" in first and str(folder) in first
     assert "bob's late.csv." in second
+
+
+def test_a_change_may_add_start_up_files(client, model, site):
+    team = Team.beside(site, client, model, seat("ann"))
+    team.put(path="workspaces/site", stage="execute", owner=["ann"])
+
+    assert team.run("ann", commit(".envrc"))["merged"]
+    assert ".envrc" in git(site, "ls-tree", "--name-only", team.branch())

@@ -26,9 +26,11 @@ class Confinement:
 
     def watch(self) -> Watch | None:
         """For the guards that no mount can give. Call it just before the program starts."""
-        if not self._wanted.folder or why_no_sandbox():
+        wanted = self._wanted
+        if not wanted.folder or why_no_sandbox():
             return None
-        return Watch(writable_paths(self._wanted), self._wanted.deep_folders, self._guards)
+        writable, for_review = writable_paths(wanted), bool(wanted.profile.worktree)
+        return Watch(writable, wanted.deep_folders, self._guards, for_review=for_review)
 
     def sandboxed(
         self,

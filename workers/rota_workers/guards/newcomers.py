@@ -37,12 +37,15 @@ class _Before(NamedTuple):
     present: list[str]
     missing: list[str]
     closed: list[str]
+    for_review: bool  # A worktree of Rota's: what is made there reaches the user as a commit.
 
 
 class Watch:
     """Make it before a sandboxed program starts, and `end` it once that is gone."""
 
-    def __init__(self, writable: Sequence[str], deep: Sequence[str], guards: Guards) -> None:
+    def __init__(
+        self, writable: Sequence[str], deep: Sequence[str], guards: Guards, *, for_review: bool
+    ) -> None:
         self._folder = folder = writable[0]
         with _locks[folder]:
             if not _running[folder]:
@@ -50,7 +53,7 @@ class Watch:
                 present = [_as_it_is(name) for name in guards.names if os.path.lexists(name)]
                 missing = [str(path) for path in guards.projects if not os.path.lexists(path)]
                 closed = list(map(str, guards.unknown))
-                before = _Before(list(writable), list(deep), present, missing, closed)
+                before = _Before(list(writable), list(deep), present, missing, closed, for_review)
                 with open_mark(_BEFORE, Path(folder)) as file:
                     file.write(json.dumps(before._asdict()))
             _running[folder] += 1
@@ -115,6 +118,7 @@ def _newcomers(before: _Before, roots: list[Path]) -> Iterator[Path]:
     found = _survey(before)
     # A clone's start-up files are its project's own. Without them it would not be clean.
     clones = [top for top in found.checkouts if is_new(top) and top != roots[0]]
+    clones += roots[:1] if before.for_review else []
     yield from (path for path in found.startup if is_new(path) and not within(path, clones))
     yield from map(Path, filter(os.path.lexists, before.missing))
     for path in map(Path, git.own_files([*found.checkouts, *roots[1:]])):
@@ -145,7 +149,7 @@ def _survey(before: _Before) -> Survey:
 
 
 def _set_aside(root: Path, path: Path) -> Path:
-    """Into a new folder beside it that git ignores. A link on the way is moved, not followed."""
+    """Into a new folder beside it, in plain sight. A link on the way is moved, not followed."""
     with ExitStack() as stack:
 
         def enter(name: str | Path, directory: int | None) -> int:
@@ -165,13 +169,8 @@ def _set_aside(root: Path, path: Path) -> Path:
         os.mkdir(aside := f".rota-aside-{secrets.token_hex(4)}", dir_fd=directory)
         inside = enter(aside, directory)
         os.rename(name, f"{name}.off", src_dir_fd=directory, dst_dir_fd=inside)
-        _create(inside, ".gitignore", b"*\n")
         if name == git.COMMON and above.parent.name == "worktrees":
-            _create(directory, name, b"../..\n")
+            made = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=directory)
+            stack.callback(os.close, made)
+            os.write(made, b"../..\n")
     return above / aside / f"{name}.off"
-
-
-def _create(directory: int, name: str, data: bytes) -> None:
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-    with os.fdopen(os.open(name, flags, 0o666, dir_fd=directory), "wb") as file:
-        file.write(data)
