@@ -230,6 +230,13 @@ def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
     return seconds
 
 
+def forget_peaks(processes: Iterable[psutil.Process]) -> None:
+    """Each one's peak of memory starts afresh. A child may have ended since it was listed."""
+    for member in processes:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            Path(f"/proc/{member.pid}/clear_refs").write_text("5")
+
+
 def peak_rss_mb(processes: Iterable[psutil.Process]) -> float:
     """The sum of each process's own peak. Linux only."""
     kilobytes = 0

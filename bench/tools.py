@@ -71,8 +71,7 @@ def artifact_memory(cluster: Cluster, model: ModelServer, folder: Path) -> dict:
     with (folder / "large.bin").open("wb") as file:
         file.writelines(os.urandom(2**20) for _ in range(ARTIFACT_MB))
     for processes in roles.values():
-        for process in processes:
-            Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # The peak starts afresh.
+        rig.forget_peaks(processes)
     before = {role: rig.peak_rss_mb(processes) for role, processes in roles.items()}
 
     id = run_through(

@@ -3,7 +3,6 @@
 import resource
 import time
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
 import psutil
@@ -35,8 +34,7 @@ def measure(stage: Stage, job: Job, size: int, rounds: int = ROUNDS) -> Sample:
     if job.prepare:
         job.prepare(stage, size)
     own = _own_processes(stage)
-    for process in own:
-        Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # The peak starts afresh.
+    rig.forget_peaks(own)
     stored = Storage(stage)
     memory, cpu = rig.peak_rss_mb(own), rig.cpu_seconds(_servers(stage))
     start, mocks = time.monotonic(), _mocks_cpu_seconds()
