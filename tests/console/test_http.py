@@ -6,10 +6,13 @@ import re
 from html import unescape
 
 from rota.cli import main
-from rota.testing import Say
+from rota.testing import Say, UseTools
+from rota.testing.cluster import eventually
 from rota_services.models.calls import Usage
 from tests.console.support import Plain
-from tests.support.teams import apply
+from tests.files.support import report, write
+from tests.support.counting import query_counter
+from tests.support.teams import apply, by_member
 
 
 def test_a_link_signs_in_once_and_leads_nowhere_else(stack, monkeypatch, capsys):
@@ -113,3 +116,35 @@ def test_a_long_board_and_chat_are_read_a_window_at_a_time(stack, client, model)
     assert cards == [[29, *range(24)], [*range(24, 29)]]
     said = list(windows(f"/teams/{team}", "said", "Earlier messages"))
     assert said == [[*range(50, 90)], [*range(10, 50)], [*range(10)]]
+
+
+def test_the_inbox_shows_each_decisions_own_files_in_a_fixed_number_of_queries(
+    stack, client, model
+):
+    def delivering(name):
+        return UseTools(write(f"{name}.md"), report(f"{name}.md"))
+
+    model.script = by_member(lead=Say("Done"), ann=delivering("ann"), bob=delivering("bob"))
+    members = ({"name": name, "tools": ["files"]} for name in ("ann", "bob"))
+    plan = [
+        {"key": name, "owner": name, "brief": "Go", "review": "user"} for name in ("ann", "bob")
+    ]
+    team, browser = apply(client, "lead", *members, tasks=plan), Plain.signed_in(stack)
+    cookie = {"Cookie": browser.get("/inbox").request.headers["Cookie"]}
+
+    def reviews():
+        run = client.start(team, "Write")
+        return eventually(lambda: len(found := client.decisions(run.id)) == 2 and found)
+
+    with query_counter(stack) as count:
+        first = reviews()
+        few = min(count("/inbox", cookie), count("/inbox", cookie))  # The first fills caches.
+        for review in first:
+            client.answer(review.id, "approve")
+        client.wait(first[0].run_id)
+        reviews()
+        assert count("/inbox", cookie) == few
+
+    cards = browser.get("/inbox").text.split("<article")[1:]
+    shown = [sorted(re.findall(r"(\w+)\.md</a>", card)) for card in cards]
+    assert sorted(shown) == [["ann"], ["ann", "bob"], ["bob"]]

@@ -14,8 +14,8 @@ def query_counter(cluster):
     api = Api(cluster, "counting-api", {})
     api.argv = [sys.executable, "-P", Path(__file__).with_name("counting_api.py"), *api.argv[-4:]]
 
-    def count(path):
-        with opened(api.url, cluster.token, "GET", path) as reply:
+    def count(path, headers=None):
+        with opened(api.url, cluster.token, "GET", path, headers=headers) as reply:
             body = reply.read()
             assert reply.status == 200, (path, body)
             return int(reply.headers["X-Queries"])

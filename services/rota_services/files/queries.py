@@ -8,13 +8,15 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from rota_services.actors import Actor
 from rota_services.db.schema.board import Artifact
 from rota_services.db.schema.files import ThreadFile
-from rota_services.db.schema.work import Decision
-from rota_services.db.statements import Query
+from rota_services.db.schema.work import Decision, DecisionKind
+from rota_services.db.statements import Query, any_of
 from rota_services.db.tx import Tx
 from rota_services.errors import NotFound
 from rota_services.files import thread_files
 from rota_services.runs.queries import get_run
 
+_OF_WORK = (DecisionKind.REVIEW, DecisionKind.DELIVERY)
+_OF_RUNS = Query(Artifact, sa.select(Artifact.table).where(any_of(Artifact.table.c.run_id, "ids")))
 _files = ThreadFile.table.c
 _LAST_OF_RUN = Query(
     ThreadFile,
@@ -45,14 +47,23 @@ def run_artifacts(tx: Tx, actor: Actor, run_id: str) -> list[Artifact]:
     return _oldest_first(tx.find(Artifact, run_id=get_run(tx, actor, run_id).id))
 
 
-def up_for_decision(tx: Tx, decision: Decision) -> list[Artifact]:
-    """What a review or a delivery is of, for someone who has been shown to see the decision."""
-    of_task = {} if decision.about == decision.run_id else {"task_id": decision.about}
-    return standing_artifacts(tx, decision.run_id, **of_task)
+def up_for_decisions(tx: Tx, decisions: list[Decision]) -> list[list[Artifact]]:
+    """What each review or delivery is of, for someone who has been shown to see the decisions."""
+    run_ids = [decision.run_id for decision in decisions if decision.kind in _OF_WORK]
+    found = _standing(tx.read(_OF_RUNS, ids=run_ids)) if run_ids else []
+    return [[artifact for artifact in found if _judges(each, artifact)] for each in decisions]
 
 
-def standing_artifacts(tx: Tx, run_id: str, **equal: str) -> list[Artifact]:
-    found = tx.find(Artifact, run_id=run_id, **equal)
+def _judges(decision: Decision, artifact: Artifact) -> bool:
+    in_its_run = decision.kind in _OF_WORK and decision.run_id == artifact.run_id
+    return in_its_run and decision.about in (artifact.run_id, artifact.task_id)
+
+
+def standing_artifacts(tx: Tx, run_id: str) -> list[Artifact]:
+    return _standing(tx.find(Artifact, run_id=run_id))
+
+
+def _standing(found: list[Artifact]) -> list[Artifact]:
     return _oldest_first([artifact for artifact in found if not is_replaced(artifact)])
 
 

@@ -11,11 +11,11 @@ from rota_api.shapes import Dollars, Prose, Tokens, exact
 from rota_services.actors import Actor, Right
 from rota_services.budgets import walls
 from rota_services.db.schema.board import Artifact
-from rota_services.db.schema.work import Answer, Decision, DecisionKind, DecisionStatus, Run
+from rota_services.db.schema.work import Answer, Decision, DecisionStatus, Run
 from rota_services.db.tx import Tx
 from rota_services.decisions import answering, queries
 from rota_services.errors import Conflict
-from rota_services.files.queries import up_for_decision
+from rota_services.files.queries import up_for_decisions
 from rota_services.views import UsageView, run_usage
 
 _SHOWN = 25
@@ -48,14 +48,10 @@ class Card(Struct):
 
 
 def cards(tx: Tx, decisions: list[Decision]) -> list[Card]:
-    runs = queries.runs_of(tx, decisions)
-    delivering = (DecisionKind.REVIEW, DecisionKind.DELIVERY)
-    return [
-        Card(
-            each, run, run_usage(run), up_for_decision(tx, each) if each.kind in delivering else []
-        )
-        for each, run in zip(decisions, runs, strict=True)
-    ]
+    parts = zip(
+        decisions, queries.runs_of(tx, decisions), up_for_decisions(tx, decisions), strict=True
+    )
+    return [Card(decision, run, run_usage(run), artifacts) for decision, run, artifacts in parts]
 
 
 @route("GET /inbox", Right.READ)
