@@ -37,6 +37,7 @@ def at_two_sizes(stage: Stage, job: Job, warm_up: int) -> Comparison:
 def among_many(few: Stage, many: Stage, job: Job, steps: int) -> Comparison:
     """One sample straight after the other, since the machine's speed drifts."""
     title = f"{job.usual:,} {job.title}, among few; {steps:,} steps"
+    many.empty_inbox()
     samples = [measure(stage, job, job.usual) for stage in (few, many)]
     few.clear()
     return Comparison(title, *samples, MOST_DRAG)

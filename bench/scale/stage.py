@@ -146,6 +146,12 @@ class Stage(ScriptedRota):
             tidying.stop_work(cluster)
             tidying.empty(cluster)
 
+    def empty_inbox(self) -> None:
+        """Where history must stay: the inbox would otherwise show earlier jobs' decisions too."""
+        self.cluster.sql(
+            "UPDATE decisions SET status = 'withdrawn', closed_at = now() WHERE status = 'open'"
+        )
+
     @cached_property
     def _workplace(self) -> Path:
         return self._servers.enter_context(rig.scratch_folder())
