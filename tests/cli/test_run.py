@@ -8,6 +8,7 @@ import pytest
 
 from rota.testing import Fail, Hold, Say, UseTools
 from tests.cli.teams import script, write_team
+from tests.items.support import Staged
 
 HOSTILE = "[bold]a[/nothing] \x1b]0;title\x07"
 
@@ -140,6 +141,20 @@ def test_with_no_terminal_a_decision_exits_3_and_says_how_to_answer(rota, model)
     assert rota("inbox", decision, "approve").returncode == 0
     watched = rota("watch", run)
     assert (watched.returncode, watched.stdout) == (0, "words of lead\n")
+
+
+def test_watching_exits_3_at_a_gate_that_replaced_another(rota, stack, client):
+    team = Staged(stack)
+    team.put(title="Landing page")
+    team.open_gate("discuss")
+    (replaced,) = client.decisions()
+    assert client.wait(replaced.run_id).status == "waiting_user"
+    team.fund(50)
+    (gate,) = client.decisions()
+
+    watched = rota("watch", gate.run_id)
+    assert gate.id != replaced.id and watched.returncode == 3
+    assert gate.id.startswith(re.search(r"rota inbox (\w+) approve", watched.stderr)[1])
 
 
 def test_on_wait_fail_does_not_ask(rota, model):

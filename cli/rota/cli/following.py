@@ -34,7 +34,7 @@ def follow(client: Client, run: Run, *, may_ask: bool = True, view: View | None 
     view = view or _view_for(run)
     asking = may_ask and can_ask()
     opened: dict[str, Decision] = {}
-    result = None
+    result, waiting = None, False
     try:
         for event in events:
             if event is not None:
@@ -45,7 +45,11 @@ def follow(client: Client, run: Run, *, may_ask: bool = True, view: View | None 
                     asking = asking and _ask_if_open(client, view, event.decision)
                 elif event.decision:
                     opened.pop(event.decision.id, None)
-                elif event.type == "run.waiting" and not asking and _waits(client, run, opened):
+                elif event.type in ("run.waiting", "run.resumed"):
+                    waiting = event.type == "run.waiting"
+                # A decision can be replaced while the run goes on waiting.
+                asks = waiting and event.type in ("run.waiting", "decision.opened")
+                if asks and not asking and _waits(client, run, opened):
                     return
             view.tick()
     finally:
