@@ -11,7 +11,6 @@ from rota_services.settings import settings
 from rota_services.text import shortened, storable
 from rota_workers.errands.folders import is_cache
 
-_BUILT = ("build", "dist", "target", "htmlcov", "coverage")
 _MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _MOST_NAMED, _LONGEST_NAME = 10, 200
 
@@ -41,7 +40,7 @@ def _is_litter(tree: Path, name: Path) -> bool:
     path = tree / name
     if path.is_dir() and not path.is_symlink():
         with os.scandir(path) as entries:
-            if name.name in _BUILT or next(entries, None) is None:
+            if next(entries, None) is None:
                 return True
     # A folder that ignores itself, as a virtual environment does, is listed by what it holds.
     folders = (name, *name.parents[:-1])
