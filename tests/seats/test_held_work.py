@@ -3,6 +3,7 @@
 import shutil
 
 from rota.testing import Fail, UseTools
+from tests.files.support import write
 from tests.folders.support import Stubborn, git, results_of
 from tests.seats.support import Team, commit, seat
 
@@ -147,19 +148,19 @@ def test_ignored_files_outlive_their_worktree_but_for_litter(client, model, site
     team = Team.beside(site, client, model, seat("ann"), seat("bob"), gates=["ship"])
     team.put(path="workspaces/site", stage="execute", owner=["ann", "bob"])
     litter = (
-        "mkdir -p node_modules/x dist logs env/bin && echo '*' > env/.gitignore && "
-        "touch node_modules/x/a.js dist/a.js a.pyc env/pyvenv.cfg env/bin/python"
+        "mkdir -p node_modules/x logs env/bin && echo '*' > env/.gitignore && "
+        "touch node_modules/x/a.js a.pyc env/pyvenv.cfg env/bin/python"
     )
     assert team.run("ann", f"{commit('one.txt')} && {litter}")["merged"]
     worktrees = site.parent / "_worktrees" / team.name / "fix"
     assert not worktrees.exists() and not team.posts("note")
 
-    work = "mkdir data build && touch data/raw build/é.csv $(printf 'x\\377.csv')"
+    work = "mkdir data build dist && touch data/raw dist/a.sh build/é.csv $(printf 'x\\377.csv')"
     row = team.run("ann", f"{commit('two.txt')} && {litter} && {work} && echo 7 > prices.csv")
     assert (row["status"], row["merged"]) == ("ok", True)
     folder = worktrees / f"ann@{row['run'][:8]}"
     kept = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
-    assert kept == {"data/raw", "build/é.csv", "x\udcff.csv", "prices.csv"}
+    assert kept == {"data/raw", "dist/a.sh", "build/é.csv", "x\udcff.csv", "prices.csv"}
     assert (folder / "prices.csv").read_text() == "7\n"
 
     # A worktree that was held gives them up when it goes.
@@ -171,13 +172,39 @@ def test_ignored_files_outlive_their_worktree_but_for_litter(client, model, site
 
     team.put(stage="verify", gate={"name": "ship", "state": "pending"})
     first, second, *_ = client.decisions()[0].detail.splitlines()
-    assert "ann's build/é.csv, data/, prices.csv, x" in first and str(folder) in first
+    assert "ann's build/é.csv, data/, dist/, prices.csv, x" in first and str(folder) in first
     assert "bob's late.csv." in second
 
 
-def test_a_change_may_add_start_up_files(client, model, site):
-    team = Team.beside(site, client, model, seat("ann"))
+def test_a_change_may_touch_start_up_files_and_its_gate_names_them(client, model, site):
+    git_files = (".bashrc", "lefthook.yml")
+    for name in git_files:
+        (site / name).write_text("old")
+    git(site, "add", *git_files)
+    git(site, "commit", "-qm", "Start up")
+    team = Team.beside(site, client, model, seat("ann", tools=["files", "shell"]), gates=["ship"])
+    team.put(path="workspaces/site", stage="execute", owner=["ann"])
+    steps = (
+        commit(".envrc", "first"),
+        commit(".envrc", "second"),
+        UseTools(write(".vscode/settings.json"), write("lefthook.yml", "new")),
+        "git rm -q .bashrc && git add -A && git commit -qm Tidy",
+    )
+
+    assert team.run("ann", *steps)["merged"]
+    held = git(site, "ls-tree", "--name-only", team.branch()).split()
+    assert held == [".envrc", ".vscode", "a.txt", "lefthook.yml"]
+    assert git(site, "show", f"{team.branch()}:.envrc") == "second"
+    assert git(site, "show", f"{team.branch()}:lefthook.yml") == "new"
+    team.put(stage="verify", gate={"name": "ship", "state": "pending"})
+    named = "run unasked: .bashrc, .envrc, .vscode/settings.json, lefthook.yml."
+    assert named in client.decisions()[0].detail
+
+
+def test_a_seat_cannot_give_orders_to_a_coding_cli_in_its_worktree(client, model, site):
+    team = Team.beside(site, client, model, seat("ann", tools=["files", "shell"]))
     team.put(path="workspaces/site", stage="execute", owner=["ann"])
 
-    assert team.run("ann", commit(".envrc"))["merged"]
-    assert ".envrc" in git(site, "ls-tree", "--name-only", team.branch())
+    team.run("ann", UseTools(write(".claude/settings.json")), "echo {} > .mcp.json")
+    by_files, by_shell = results_of(model, "ann")
+    assert "cannot be written" in by_files and "Set aside" in by_shell

@@ -25,12 +25,15 @@ _BY_ENDING |= {".txt": TEXT, ".md": MARKDOWN, ".html": "text/html"}
 _BY_ENDING |= {".json": "application/json", ".zip": "application/zip"}
 
 # Git, shells, editors and coding CLIs run what these name without being asked to.
-STARTUP_NAMES = frozenset(
-    {".git", ".gitconfig", ".hg", ".ssh", ".envrc", ".vscode", ".idea", ".mcp.json"}
-    | {".claude", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc"}
+_FOR_PEOPLE = frozenset(
+    {".envrc", ".vscode", ".idea", ".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml"}
     | {".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshrc", ".zshenv", ".zprofile"}
-    | {".husky", ".githooks", ".pre-commit-config.yaml", "lefthook.yml"}
 )
+_FOR_MEMBERS_TOO = frozenset(
+    {".git", ".gitconfig", ".hg", ".ssh", ".mcp.json"}
+    | {".claude", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc"}
+)
+STARTUP_NAMES = _FOR_PEOPLE | _FOR_MEMBERS_TOO
 # Folders that programs fill, and can fill again.
 CACHE_NAMES = frozenset(
     {".venv", "node_modules", "__pycache__", ".cache", ".tox", ".nox"}
@@ -64,13 +67,18 @@ def is_env_file(name: str) -> bool:
     return name == ".env" or (name.startswith(".env.") and _EXAMPLES.isdisjoint(name.split(".")))
 
 
-def could_run_unasked(path: str) -> bool:
+def guarded_names(*, for_review: bool) -> frozenset[str]:
+    """No person works in a worktree of Rota's: what is made there reaches them as a commit."""
+    return _FOR_MEMBERS_TOO if for_review else STARTUP_NAMES
+
+
+def could_run_unasked(path: str, *, for_review: bool = False) -> bool:
     """Whether writing this relative path could make a program run outside any sandbox."""
     # Some file systems ignore letter case and invisible characters.
     plain = "".join(c for c in path if c.isascii() or unicodedata.category(c) != "Cf")
     names = plain.casefold().split("/")
     # A file named HEAD is what makes git take a plain folder for a repository, settings and all.
-    return names[-1] == "head" or not STARTUP_NAMES.isdisjoint(names)
+    return names[-1] == "head" or not guarded_names(for_review=for_review).isdisjoint(names)
 
 
 def is_git_directory(has: Callable[[str], bool]) -> bool:

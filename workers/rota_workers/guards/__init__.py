@@ -43,7 +43,7 @@ NO_GUARDS = Guards([], [], [], [], [])
 
 
 def guards_of(folder: Path, wanted: ListTools) -> Guards:
-    found = survey(folder, wanted.deep_folders)
+    found = survey(folder, wanted.deep_folders, for_review=bool(wanted.profile.worktree))
     checkouts = {*found.checkouts, *filter(None, [git.checkout_above(folder)])}
     roots = [folder, *map(Path, writable_paths(wanted)[1:])]
 

@@ -37,7 +37,7 @@ class _Before(NamedTuple):
     present: list[str]
     missing: list[str]
     closed: list[str]
-    for_review: bool  # A worktree of Rota's: what is made there reaches the user as a commit.
+    for_review: bool
 
 
 class Watch:
@@ -118,7 +118,6 @@ def _newcomers(before: _Before, roots: list[Path]) -> Iterator[Path]:
     found = _survey(before)
     # A clone's start-up files are its project's own. Without them it would not be clean.
     clones = [top for top in found.checkouts if is_new(top) and top != roots[0]]
-    clones += roots[:1] if before.for_review else []
     yield from (path for path in found.startup if is_new(path) and not within(path, clones))
     yield from map(Path, filter(os.path.lexists, before.missing))
     for path in map(Path, git.own_files([*found.checkouts, *roots[1:]])):
@@ -138,7 +137,7 @@ def _survey(before: _Before) -> Survey:
     """Opens any folder that a program closed behind itself."""
     tried = set(before.closed)
     while True:
-        found = survey(Path(before.writable[0]), before.deep)
+        found = survey(Path(before.writable[0]), before.deep, for_review=before.for_review)
         if not (closed := [path for path in found.closed if str(path) not in tried]):
             return found
         tried.update(map(str, closed))

@@ -8,7 +8,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from rota_services.files.kinds import CACHE_NAMES, STARTUP_NAMES, is_env_file, is_git_directory
+from rota_services.files.kinds import (
+    CACHE_NAMES,
+    STARTUP_NAMES,
+    guarded_names,
+    is_env_file,
+    is_git_directory,
+)
 from rota_workers.tools.files.pace import pause
 
 # A depth and not a count, which a member could use up with folders of its own.
@@ -31,14 +37,15 @@ class _Listing(NamedTuple):
     is_checkout: bool
 
 
-def survey(folder: Path, deep: Sequence[str] = ()) -> Survey:
+def survey(folder: Path, deep: Sequence[str] = (), *, for_review: bool = False) -> Survey:
     """Down to `DEPTH`, and in the `deep` folders themselves."""
-    found = Survey([], [], [], [])
+    found, guarded = Survey([], [], [], []), guarded_names(for_review=for_review)
     for _, path, listing in chain(_walk([str(folder)], DEPTH), _walk(deep, 0)):
         if listing is None:
             found.closed.append(Path(path))
             continue
-        found.startup.extend(map(Path, listing.startup))
+        startup = map(Path, listing.startup)
+        found.startup.extend(each for each in startup if each.name.casefold() in guarded)
         found.env_files.extend(map(Path, listing.env_files))
         if listing.is_checkout:
             found.checkouts.append(Path(path))

@@ -4,15 +4,17 @@ from msgspec.structs import replace
 
 from rota_services.engine.moves import Branch
 from rota_services.errors import Conflict, Invalid
+from rota_services.files.kinds import could_run_unasked
 from rota_services.settings import settings
 from rota_services.teams.stage_spec import TRUNK
-from rota_services.text import storable
+from rota_services.text import shortened, storable
 from rota_workers.errands.git import failure
 from rota_workers.errands.seats.store import START, Store
 
 _TRIES = 5
 _CONFLICTED, _UNKNOWN_OPTION = 1, 129  # Exit codes of merge-tree.
 _LONGEST_CHANGES = 200_000  # In bytes.
+_LONGEST_NAMES = 5000
 
 
 def cut(store: Store) -> str:
@@ -58,7 +60,15 @@ def _changes(store: Store, start: str, trunk: str) -> str:
     text = whole[:_LONGEST_CHANGES].decode(errors="ignore")
     if len(whole) > _LONGEST_CHANGES:
         text += f"\n[Cut at {_LONGEST_CHANGES // 1000} KB. For all: git diff {start} {trunk}]"
-    return storable(text)
+    return storable(_startup_files(store, start, trunk) + text)
+
+
+def _startup_files(store: Store, start: str, trunk: str) -> str:
+    """Named first, since a long change is cut."""
+    changed = store.do("diff-tree", "-r", "--name-only", "-z", start, trunk).split("\0")
+    names = " ".join(", ".join(filter(could_run_unasked, changed)).split())
+    told = f"It changes files that programs run unasked: {shortened(names, _LONGEST_NAMES)}.\n\n"
+    return told if names else ""
 
 
 def _merge_commit(store: Store, trunk: str, member: str) -> str:

@@ -10,6 +10,7 @@ import secrets
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple
 
@@ -46,9 +47,11 @@ class Folder:
         read_only: Sequence[Path] = (),
         *,
         env_files: bool = True,
+        for_review: bool = False,
         witness: Witness | None = None,
     ) -> None:
         self.root, self._env_files, self._witness = root, env_files, witness
+        self._could_run = partial(could_run_unasked, for_review=for_review)
         self._hidden, self._read_only = self._within(hidden), self._within(read_only)
 
     def name_of(self, path: str) -> str:
@@ -137,7 +140,7 @@ class Folder:
     def _name_to_change(self, path: str) -> str:
         name = self.name_of(path)
         spelled = os.path.relpath(Path(self.root, path), self.root)
-        if any(map(could_run_unasked, (name, spelled))) or _is_under(name, self._read_only):
+        if any(map(self._could_run, (name, spelled))) or _is_under(name, self._read_only):
             raise _runs_unasked(path)
         return name
 

@@ -24,8 +24,10 @@ def folder_of(wanted: ListTools) -> Folder | None:
     guards = guards_of(Path(root), wanted)
     hidden = [*private_paths(), *guards.secrets]
     witness = partial(announce, wanted) if wanted.file_triggers else None
-    env_files = wanted.profile.env_files
-    return Folder(root, hidden, guards.read_only, env_files=env_files, witness=witness)
+    env_files, for_review = wanted.profile.env_files, bool(wanted.profile.worktree)
+    return Folder(
+        root, hidden, guards.read_only, env_files=env_files, for_review=for_review, witness=witness
+    )
 
 
 def locate(path: str, folder: Folder | None, stored: StoredFiles) -> tuple[Place, str]:
