@@ -3,6 +3,7 @@
 import shutil
 
 from rota.testing import Fail, UseTools
+from tests.console.support import Plain
 from tests.files.support import write
 from tests.folders.support import Stubborn, git, results_of
 from tests.seats.support import Team, commit, seat
@@ -177,10 +178,9 @@ def test_ignored_files_outlive_their_worktree_but_for_litter(client, model, site
 
 
 def test_a_change_may_touch_start_up_files_and_its_gate_names_them(client, model, site):
-    git_files = (".bashrc", "lefthook.yml")
-    for name in git_files:
+    for name in (".bashrc", "lefthook.yml"):
         (site / name).write_text("old")
-    git(site, "add", *git_files)
+    git(site, "add", "-A")
     git(site, "commit", "-qm", "Start up")
     team = Team.beside(site, client, model, seat("ann", tools=["files", "shell"]), gates=["ship"])
     team.put(path="workspaces/site", stage="execute", owner=["ann"])
@@ -205,6 +205,19 @@ def test_a_seat_cannot_give_orders_to_a_coding_cli_in_its_worktree(client, model
     team = Team.beside(site, client, model, seat("ann", tools=["files", "shell"]))
     team.put(path="workspaces/site", stage="execute", owner=["ann"])
 
-    team.run("ann", UseTools(write(".claude/settings.json")), "echo {} > .mcp.json")
-    by_files, by_shell = results_of(model, "ann")
+    orders = UseTools(write(".claude/settings.json")), "echo {} > .mcp.json"
+    assert team.run("ann", *orders, "touch b.txt && git add -A && git commit -qm All")["merged"]
+    by_files, by_shell, _ = results_of(model, "ann")
     assert "cannot be written" in by_files and "Set aside" in by_shell
+    assert git(site, "ls-tree", "--name-only", team.branch()).split() == ["a.txt", "b.txt"]
+    assert ".mcp.json.off" in team.posts("note")[0]["text"]
+
+
+def test_the_console_shows_a_gates_whole_summary_as_a_diff(client, model, site, stack):
+    team = Team.beside(site, client, model, seat("ann"), gates=["ship"])
+    team.put(path="workspaces/site", stage="execute", owner=["ann"])
+    team.run("ann", commit("__init__.py"), commit("app.py"))
+    team.put(stage="verify", gate={"name": "ship", "state": "pending"})
+
+    page = Plain.signed_in(stack).get("/inbox").text
+    assert "__init__.py | 1 +" in page.partition('<pre class="diff"')[2]

@@ -96,7 +96,7 @@ def _sweep(folder: str) -> str:
     for path in sorted(set(_newcomers(before, roots)), reverse=True):
         if root := next((root for root in roots if within(path.parent, [root])), None):
             try:
-                to = os.path.relpath(_set_aside(root, path), folder)
+                to = os.path.relpath(_set_aside(root, path, ignored=before.for_review), folder)
             except FileNotFoundError:
                 continue
             except (OSError, ValueError) as error:
@@ -147,8 +147,11 @@ def _survey(before: _Before) -> Survey:
                     path.chmod(path.stat().st_mode | stat.S_IRWXU)
 
 
-def _set_aside(root: Path, path: Path) -> Path:
-    """Into a new folder beside it, in plain sight. A link on the way is moved, not followed."""
+def _set_aside(root: Path, path: Path, *, ignored: bool) -> Path:
+    """Into a new folder beside it. A link on the way is moved, not followed.
+
+    A user should see that folder in `git status`, but a change must not ship it.
+    """
     with ExitStack() as stack:
 
         def enter(name: str | Path, directory: int | None) -> int:
@@ -168,8 +171,14 @@ def _set_aside(root: Path, path: Path) -> Path:
         os.mkdir(aside := f".rota-aside-{secrets.token_hex(4)}", dir_fd=directory)
         inside = enter(aside, directory)
         os.rename(name, f"{name}.off", src_dir_fd=directory, dst_dir_fd=inside)
+        if ignored:
+            _create(inside, ".gitignore", b"*\n")
         if name == git.COMMON and above.parent.name == "worktrees":
-            made = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=directory)
-            stack.callback(os.close, made)
-            os.write(made, b"../..\n")
+            _create(directory, name, b"../..\n")
     return above / aside / f"{name}.off"
+
+
+def _create(directory: int, name: str, data: bytes) -> None:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    with os.fdopen(os.open(name, flags, 0o666, dir_fd=directory), "wb") as file:
+        file.write(data)

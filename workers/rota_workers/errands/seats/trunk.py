@@ -60,7 +60,8 @@ def _changes(store: Store, start: str, trunk: str) -> str:
     text = whole[:_LONGEST_CHANGES].decode(errors="ignore")
     if len(whole) > _LONGEST_CHANGES:
         text += f"\n[Cut at {_LONGEST_CHANGES // 1000} KB. For all: git diff {start} {trunk}]"
-    return storable(_startup_files(store, start, trunk) + text)
+    # Git's output comes stripped, and the first line of the summary is known by its indent.
+    return storable(f"{_startup_files(store, start, trunk)} {text}") if text else ""
 
 
 def _startup_files(store: Store, start: str, trunk: str) -> str:
