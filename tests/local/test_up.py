@@ -52,6 +52,18 @@ def test_it_serves_privately_from_any_folder_and_leaves_nothing(machine):
 
 
 @pytest.mark.usefixtures("warm")
+def test_two_servers_that_want_one_port_get_one_each(machine):
+    (machine.home / "valkey").mkdir()
+    wanted = Postgres(machine.home / "postgres").port  # Chosen here, and not yet listened on.
+    (machine.home / "valkey/port").write_text(f"{wanted}\n")
+
+    machine.up()
+
+    ports = [int((machine.home / name / "port").read_text()) for name in ("postgres", "valkey")]
+    assert len({wanted, *ports}) == 3
+
+
+@pytest.mark.usefixtures("warm")
 def test_it_restarts_each_child_that_dies(machine):
     port = free_port()
     machine.up("--port", str(port))
