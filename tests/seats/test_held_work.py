@@ -49,6 +49,8 @@ def test_failed_stopped_and_dirty_work_is_held_until_the_lead_merges_it(client, 
     git(site, "switch", "-q", "main")
     assert team.ask("merge", member="fails", item="fix")["commits"] == 1
     assert team.item()["builders"] == NOBODY | {"openai": ["fails"]}
+    (note,) = team.posts("note")
+    assert (note["from"], note["signedBy"]) == ("lead", "operator")
     assert "no held commits" in team.refusal("merge", member="fails", item="fix")
     shutil.rmtree(kept)
     team.ask("merge", member="litters", item="fix")
@@ -172,9 +174,10 @@ def test_ignored_files_outlive_their_worktree_but_for_litter(client, model, site
     assert sum("git ignores" in post["text"] for post in team.posts("note")) == 2
 
     team.put(stage="verify", gate={"name": "ship", "state": "pending"})
-    first, second, *_ = client.decisions()[0].detail.splitlines()
+    first, second, *rest = client.decisions()[0].detail.splitlines()
     assert "ann's build/é.csv, data/, dist/, prices.csv, x" in first and str(folder) in first
     assert "bob's late.csv." in second
+    assert not any("git ignores" in line for line in rest)
 
 
 def test_a_change_may_touch_start_up_files_and_its_gate_names_them(client, model, site):

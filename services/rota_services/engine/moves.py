@@ -112,6 +112,7 @@ class MergeSeat(_OnItem, frozen=True, kw_only=True):
     member: str
     dispatch_id: str
     base: str | None
+    asked_by: str  # The lead's turn, or whoever spoke for the lead.
 
 
 class Ship(_OnItem, frozen=True, kw_only=True):

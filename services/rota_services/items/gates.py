@@ -54,6 +54,7 @@ def ask_afresh(tx: Tx, team: Roster, item: Item, said: list[Message] | None = No
         return
     task = tx.get(Task, item.id)
     said = posts.latest(tx, team, item.key, POSTS_SHOWN) if said is None else said[-POSTS_SHOWN:]
+    said = [post for post in said if post.text not in item.set_aside]  # `left_out` has those.
     lines = [f"{post.author_name} [{post.post_kind}]: {post.text}" for post in said]
     standing = f"Stage: {task.stage}. {money.summary(tx, item)}"
     plan, name, in_git = team.charter, item.gate.name, casting.has_repository(team, item)

@@ -39,12 +39,14 @@ def merge(tx: Tx, actor: Actor, arguments: Merge) -> NotYet:
     team, item = finding.lock_item(tx, team, arguments.item)
     if actor.seat:
         stops.require_not_stopped(tx, item)
-    run, member = start(tx, team, item, arguments.member, None)
+    run, member = start(tx, team, item, arguments.member, actor.name, None)
     names = {"branch": f"{item.branches}/{member}", "trunk": f"{item.branches}/trunk"}
     return chores.until_done(run, names)
 
 
-def start(tx: Tx, team: Roster, item: Item, name: str, within: Run | None) -> tuple[Run, str]:
+def start(
+    tx: Tx, team: Roster, item: Item, name: str, asked_by: str, within: Run | None
+) -> tuple[Run, str]:
     member = seat.name if (seat := team.named(name)) else name
     if (task := tx.get(Task, item.id)).ended_at:
         raise Conflict(wording.ended(item, task))
@@ -55,7 +57,9 @@ def start(tx: Tx, team: Roster, item: Item, name: str, within: Run | None) -> tu
     if not (last and repository and last.merged is False):
         raise Conflict(f"{member[:80]} has no held commits on {item.key}.")
     fields = chores.about(item, repository)
-    errand = MergeSeat(**fields, member=member, dispatch_id=last.id, base=last.base)
+    errand = MergeSeat(
+        **fields, member=member, dispatch_id=last.id, base=last.base, asked_by=asked_by
+    )
     machine = repository.machine or (last.machine if last.worktree else None)
     return chores.start(tx, item, errand, machine, within), member
 
@@ -69,7 +73,7 @@ def conclude(tx: Tx, item: Item, errand: MergeSeat, found: Finding, run: Run) ->
     if found.ok and found.branch:
         closing.note_branch(tx, item, tx.get(Dispatch, errand.dispatch_id), found.branch)
         text = f"Merged {found.branch.commits} held commit(s) of {errand.member} into the trunk."
-        posts.add(tx, team, item, team.lead, PostKind.NOTE, text, state.DISPATCH)
+        posts.add(tx, team, item, team.lead, PostKind.NOTE, text, errand.asked_by)
         state.touch(tx, team, item, team.lead.name)
     if run.kind is not RunKind.CHORE and run.status.is_open:
         driving.wake(tx, team, item, f"{text} {kept}".strip(), run)

@@ -103,7 +103,7 @@ def perform(tx: Tx, turn: Turn, arguments: Arguments, errands: Errands) -> str:
         _say(tx, team, turn, item, PostKind.GATE, proposal)
         putting.apply(tx, team, item, {"gate": {"name": arguments.stage, "state": "pending"}}, run)
     elif action == "merge":
-        merging.start(tx, team, item, arguments.member, run)
+        merging.start(tx, team, item, arguments.member, signature_of(turn), run)
     else:
         _dispatch(tx, team, turn, item, arguments)
     turn.yields = True
