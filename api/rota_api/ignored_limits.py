@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from rota_services.errors import Invalid
-from rota_services.teams.mistakes import quoted
+from rota_services.phrases import quoted
 
 _MONEY = re.compile(r"budget|usd|cost|spend|tokens|per_?(day|month)", re.IGNORECASE)
 _OTHER = re.compile(

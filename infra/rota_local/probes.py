@@ -1,6 +1,7 @@
 """Whether the servers behind DATABASE_URL and REDIS_URL can be used. Each raises a refusal."""
 
 from rota_services.errors import Invalid, Unavailable
+from rota_services.phrases import cause_of
 
 # The drivers are imported late: they are slow to load, and a stack with no outside server starts
 # its children first.
@@ -29,7 +30,7 @@ def ping_redis(redis_url: str) -> None:
             "REDIS_URL is malformed. Write it as redis://:password@host:port/0."
         ) from None
     except (redis.RedisError, OSError) as error:
-        cause = " ".join(str(error).split())[:200].rstrip(".")
+        cause = cause_of(error)
         raise Unavailable(
             f"Redis cannot be used ({cause}). Check that it is up, and REDIS_URL."
         ) from None

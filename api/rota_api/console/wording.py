@@ -4,6 +4,8 @@ import zlib
 from datetime import timedelta
 from decimal import Decimal
 
+from rota_services import phrases
+from rota_services.phrases import counted
 from rota_services.text import shortened
 
 COLOURS = 8
@@ -24,11 +26,7 @@ _SHAPE_OF = {state: shape for shape, states in _SHAPES.items() for state in stat
 
 def money(usd: Decimal | float | None) -> str:
     """What has no price is unknown, and never $0."""
-    if usd is None:
-        return "\N{EM DASH}"
-    if 0 < usd < 0.0001:
-        return "<$0.0001"
-    return f"${usd:,.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
+    return "\N{EM DASH}" if usd is None else phrases.money(usd)
 
 
 def compact(number: float) -> str:
@@ -36,10 +34,6 @@ def compact(number: float) -> str:
         if number >= size:
             return f"{number / size:.1f}".removesuffix(".0") + letter
     return f"{number:g}"
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def duration(span: timedelta) -> str:

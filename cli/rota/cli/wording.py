@@ -3,12 +3,10 @@
 import time
 from typing import TYPE_CHECKING
 
+from rota_services.phrases import money
+
 if TYPE_CHECKING:  # Slow to import, and `rota team` does without them.
     from rota.records import NewSecret, Run, Usage
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
@@ -26,12 +24,6 @@ def moment(epoch_ms: int) -> str:
 
 def elapsed(run: "Run") -> str:
     return duration(((run.ended_at or time.time() * 1000) - run.created_at) / 1000)
-
-
-def money(usd: float) -> str:
-    if 0 < usd < 0.0001:
-        return "<$0.0001"
-    return f"${usd:,.2f}" if usd >= 1 or usd == round(usd, 2) else f"${usd:.4f}"
 
 
 def cost(usage: "Usage") -> str:

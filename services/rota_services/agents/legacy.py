@@ -11,7 +11,8 @@ from msgspec import Meta, Struct
 from rota_services.agents.places import LONGEST_PATH, real_directory
 from rota_services.errors import Invalid, Refusal
 from rota_services.mismatches import explained
-from rota_services.teams.mistakes import LineMistake, quoted
+from rota_services.phrases import quoted
+from rota_services.teams.mistakes import LineMistake
 from rota_services.teams.yaml_tree import Node, read_tree
 from rota_services.text import storable
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable
 
 from rota_services.errors import Invalid
-from rota_services.teams.mistakes import quoted
+from rota_services.phrases import quoted
 from rota_services.teams.spec_parts import RESERVED_NAMES
 
 LONGEST_LABEL = 64

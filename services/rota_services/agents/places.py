@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from rota_services.errors import Invalid
 from rota_services.host.private import usable_path
-from rota_services.teams.mistakes import quoted
+from rota_services.phrases import quoted
 from rota_services.text import storable
 
 LONGEST_PATH = 2000

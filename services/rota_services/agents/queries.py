@@ -8,9 +8,9 @@ from rota_services.db.schema.organisation import Agent
 from rota_services.db.statements import Query, Statement
 from rota_services.db.tx import Tx
 from rota_services.errors import NotFound
+from rota_services.phrases import quoted
 from rota_services.spaces import find_space
 from rota_services.teams.editing import find_agent
-from rota_services.teams.mistakes import quoted
 
 _agents = Agent.table.c
 _LOCK = Query(

@@ -15,6 +15,7 @@ from rota_services.decisions.queries import is_asked_about
 from rota_services.engine import borrowed, ending, turns, waiters
 from rota_services.errors import Invalid
 from rota_services.items import money as item_money
+from rota_services.phrases import money
 from rota_services.teams.roster import roster
 
 RAISE, STOP = "raise", "stop"
@@ -28,7 +29,7 @@ def wait_at_wall(tx: Tx, turn: Turn, shortfall: Shortfall) -> None:
         return
     if shortfall.usd is not None:
         unit, needed = "usd", str(shortfall.usd.quantize(Decimal("0.01"), ROUND_UP))
-        used = f"{money(meter.spent_usd)} of {money(meter.limit_usd)} is spent"
+        used = f"{money(meter.spent_usd)} of {money(meter.limit_usd or 0)} is spent"
         more = money(shortfall.usd - meter.spent_usd)
     else:
         assert shortfall.tokens
@@ -107,8 +108,3 @@ def _name(tx: Tx, meter: Meter) -> str:
     if meter.scope is Scope.TASK:
         return f"budget of the task {tx.get(Task, meter.owner_id).subject!r}"
     return f"{meter.scope}'s budget for the {meter.period}"
-
-
-def money(amount: Decimal | None) -> str:
-    amount = amount or Decimal(0)
-    return f"${amount:,.2f}" if amount == round(amount, 2) else f"${amount:,.4f}"

@@ -15,7 +15,7 @@ from rota_services.db.schema.contacts import RoleRevision
 from rota_services.db.statements import Query
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
-from rota_services.teams.mistakes import quoted
+from rota_services.phrases import quoted
 from rota_services.teams.roster import Roster
 
 FOLDER = "docs/roles"

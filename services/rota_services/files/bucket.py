@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rota_services.errors import Conflict, NotFound, Unavailable
 from rota_services.files.s3_settings import S3Settings
+from rota_services.phrases import cause_of
 from rota_services.settings import settings
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def _reaching(object_id: str) -> Iterator[tuple["S3Client", str, str]]:
     try:
         yield _client(s3), s3.bucket, s3.prefix + object_id
     except (BotoCoreError, ClientError) as error:
-        cause = " ".join(str(error).split())[:200].rstrip(".")
+        cause = cause_of(error)
         raise BucketTrouble(f"S3 cannot be used ({cause}). Check the s3 settings.") from None
 
 

@@ -17,6 +17,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from rota_services.host.python import python_module
+from rota_services.phrases import cause_of
 from rota_services.text import storable
 
 IDLE_SECONDS = 60
@@ -72,7 +73,7 @@ class Readers:
         if answer := _receive(process.stdout):
             result, refused = answer
             if refused:
-                raise Unreadable(" ".join(storable(result.decode()).split())[:200].rstrip(".!?"))
+                raise Unreadable(cause_of(storable(result.decode())))
             return result
         if (status := process.wait()) == -signal.SIGALRM:
             raise Unreadable(f"it takes over {self._seconds} s")

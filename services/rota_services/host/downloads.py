@@ -16,6 +16,7 @@ from rota_services.errors import Invalid, Unavailable
 from rota_services.host.files import make_folder, try_lock, write_private
 from rota_services.host.places import cache
 from rota_services.host.python import python_module
+from rota_services.phrases import cause_of
 
 _MARKER = ".complete"
 
@@ -73,7 +74,7 @@ def fill(work: Callable[[Path, str, list[str]], None]) -> None:
                     work(folder, title, arguments)
                 write_private(folder / _MARKER, "")
     except Exception as error:
-        print(" ".join(str(error).split())[:300].rstrip(".") or type(error).__name__, flush=True)
+        print(cause_of(error) or type(error).__name__, flush=True)
     # The installer's native threads may still be running, and can crash an orderly exit.
     os._exit(0)
 

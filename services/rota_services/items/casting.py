@@ -9,8 +9,8 @@ from rota_services.db.schema.items import Item, Repository
 from rota_services.db.schema.organisation import Cli, Profile
 from rota_services.errors import Conflict, Invalid
 from rota_services.items import wording
+from rota_services.phrases import quoted
 from rota_services.runs import models
-from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster, Seat
 
 OPPOSITE = "opposite"

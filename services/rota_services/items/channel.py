@@ -11,7 +11,7 @@ from rota_services.db.tx import Tx
 from rota_services.errors import Forbidden, Invalid
 from rota_services.items import finding, gates, posts, state, views
 from rota_services.items.verb import OfTeam, Word, verb
-from rota_services.teams.mistakes import quoted, suggestion
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams.roster import Roster, Seat
 
 MOST_TAILED = 10_000

@@ -8,8 +8,8 @@ from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
 from rota_services.errors import Forbidden, NotFound, Refusal
 from rota_services.items import state
+from rota_services.phrases import quoted
 from rota_services.teams.finding import find_team, under_lock
-from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster, Seat, roster
 
 _BY_KEY = matching(Item, ("team_id", "key"), ())

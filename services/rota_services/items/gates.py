@@ -19,7 +19,7 @@ from rota_services.db.tx import Tx
 from rota_services.decisions import asking
 from rota_services.errors import Conflict, Invalid
 from rota_services.items import casting, driving, money, posts, stages, state, views, wording
-from rota_services.teams.mistakes import quoted, suggestion
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams.roster import Roster, roster
 
 APPROVE, REDIRECT = "approve", "redirect"

@@ -2,7 +2,7 @@
 
 from decimal import ROUND_DOWN, ROUND_UP, Decimal
 
-from rota_services.budgets import shared, walls
+from rota_services.budgets import shared
 from rota_services.ceilings import MOST_DOLLARS
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Dispatch, Item
@@ -13,6 +13,7 @@ from rota_services.decisions import asking
 from rota_services.engine import waiters
 from rota_services.errors import Conflict, Invalid
 from rota_services.items import state
+from rota_services.phrases import money
 from rota_services.teams.roster import roster
 from rota_services.teams.stage_spec import MOST_ITEM_USD
 
@@ -47,9 +48,7 @@ def fund(tx: Tx, item: Item, usd: Decimal) -> None:
     if not _is_in_cents(usd) or usd > MOST_ITEM_USD:
         raise Invalid(f"A budget must be above 0 and at most {MOST_ITEM_USD:,}, in whole cents.")
     if usd < (floor := committed(tx, item)):
-        raise Conflict(
-            f"{item.key} has {walls.money(floor)} spent or reserved; give at least that."
-        )
+        raise Conflict(f"{item.key} has {money(floor)} spent or reserved; give at least that.")
     tx.get(Budget, item.budget_id).limit_usd, item.backed = usd, True
     waiters.rouse(tx, shared.key(item.budget_id))
     for seat in state.live_dispatches(tx, item):
@@ -89,7 +88,7 @@ def unspent(tx: Tx, seat: Dispatch) -> Decimal:
 
 def summary(tx: Tx, item: Item) -> str:
     budget = tx.get(Budget, item.budget_id)
-    total, spent = walls.money(budget.limit_usd), walls.money(budget.spent_usd)
+    total, spent = money(budget.limit_usd or 0), money(budget.spent_usd)
     return f"Its budget is {total}, with {spent} spent."
 
 

@@ -9,7 +9,7 @@ from rota_services.db.schema.organisation import Profile
 from rota_services.errors import Conflict, Invalid
 from rota_services.items import casting
 from rota_services.items.roster_rows import INHERIT, member_row
-from rota_services.teams.mistakes import quoted
+from rota_services.phrases import quoted
 from rota_services.teams.roster import Roster, Seat
 
 _EFFORTS = (INHERIT, "low", "medium", "high")

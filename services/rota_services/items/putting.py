@@ -15,7 +15,7 @@ from rota_services.items import finding, gates, stages, state, stops, views
 from rota_services.items.verb import OfTeam, Word, verb
 from rota_services.items.views import Status
 from rota_services.mismatches import explained
-from rota_services.teams.mistakes import quoted, suggestion
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams.roster import Roster
 
 LARGEST = 64_000  # An item's own fields, as JSON.

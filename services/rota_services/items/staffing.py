@@ -15,12 +15,12 @@ from rota_services.items import finding, presets, state
 from rota_services.items.overview import roster_row
 from rota_services.items.roster_rows import member_row
 from rota_services.items.verb import Arguments, OfTeam, Word, verb
+from rota_services.phrases import quoted
 from rota_services.spaces import find_space
 from rota_services.teams import applying, editing, membership
 from rota_services.teams.changes import stored_spec
 from rota_services.teams.files import parse_team
 from rota_services.teams.finding import find_seat
-from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster, Seat
 
 _SETTERS = {

@@ -12,12 +12,12 @@ from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid, NotFound
 from rota_services.manager.bounds import require_no_gates, require_within_run_budget
 from rota_services.manager.tool import Change, Destroying, OfTeam, Reference, Text
+from rota_services.phrases import quoted
 from rota_services.runs import starting, stopping
 from rota_services.runs.queries import get_run
 from rota_services.tasks import actions, board
 from rota_services.tasks.queries import get_task
 from rota_services.teams.finding import find_seat, find_team
-from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster
 from rota_services.teams.spec import Cap
 from rota_services.threads import lock_thread

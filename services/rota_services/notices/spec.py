@@ -4,8 +4,9 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams import references
-from rota_services.teams.mistakes import FieldMistake, quoted, suggestion
+from rota_services.teams.mistakes import FieldMistake
 from rota_services.teams.spec_parts import Name, Section
 
 Format = Literal["standard", "slack"]

@@ -14,9 +14,9 @@ from rota_services.db.schema.organisation import Space
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
 from rota_services.models.catalog import installed_providers
+from rota_services.phrases import quoted, suggestion
 from rota_services.policy.rules import ANY, SEARCH, Rules, rules_of
 from rota_services.spaces import find_space
-from rota_services.teams.mistakes import quoted, suggestion
 
 _PATTERN = re.compile(r"\*|[^\s:]+:\S+")
 

@@ -13,9 +13,9 @@ from rota_services.errors import Conflict, Invalid
 from rota_services.models import catalog
 from rota_services.models.builtin import builtin_providers, hosted_providers
 from rota_services.models.providers import Provider
+from rota_services.phrases import quoted, suggestion
 from rota_services.secrets_at_rest import unseal
 from rota_services.settings import settings
-from rota_services.teams.mistakes import quoted, suggestion
 
 KEY, HEADERS = "api_key", "headers"
 # A field that is added to `Provider` is the operator's alone, until it is named here.

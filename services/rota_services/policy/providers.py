@@ -10,13 +10,13 @@ from rota_services.db.schema.access import SpaceProvider
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Forbidden, Invalid, NotFound
 from rota_services.models.catalog import key_holder, split
+from rota_services.phrases import quoted
 from rota_services.policy import own_provider
 from rota_services.policy.granting import revise
 from rota_services.policy.own_provider import HEADERS, KEY, PRICING
 from rota_services.policy.rules import Rules, rules_of
 from rota_services.secrets_at_rest import seal
 from rota_services.spaces import find_space
-from rota_services.teams.mistakes import quoted
 
 MOST_PROVIDERS = 50
 

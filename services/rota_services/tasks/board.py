@@ -14,6 +14,7 @@ from rota_services.errors import Conflict, Invalid
 from rota_services.events import emit_in
 from rota_services.forks import pairing
 from rota_services.items import closing
+from rota_services.phrases import some_of
 from rota_services.runs import holds
 from rota_services.runs.opening import open_like, open_run
 from rota_services.tasks import briefing, carrying, past
@@ -26,7 +27,6 @@ UNDER_WAY = frozenset({TaskStatus.IN_PROGRESS, TaskStatus.WAITING_REVIEW})
 # With no session, a task is in progress only because a person has set it so.
 UNSTARTED = frozenset({TaskStatus.PENDING, TaskStatus.IN_PROGRESS})
 RANK = {priority: rank for rank, priority in enumerate(Priority)}
-_MOST_NAMED = 10
 
 Delegation = tuple[Run, Session]
 
@@ -299,9 +299,8 @@ def _strand(tx: Tx, cause: Task, affected: list[Task]) -> None:
 def tell_of_stranded(tx: Tx, tasks: list[Task], run: Run | None = None, why: str = "") -> None:
     """Have the lead hear of tasks that have an owner and cannot start."""
     if tasks:
-        names = ", ".join(f"#{task.serial} {task.subject!r}" for task in tasks[:_MOST_NAMED])
-        more = f" and {len(tasks) - _MOST_NAMED} more" if len(tasks) > _MOST_NAMED else ""
-        text = f"These tasks cannot start: {names}{more}. {why or tasks[0].error}"
+        names = some_of([f"#{task.serial} {task.subject!r}" for task in tasks])
+        text = f"These tasks cannot start: {names}. {why or tasks[0].error}"
         talk.tell_lead(tx, tasks[0].thread_id, run, text)
 
 

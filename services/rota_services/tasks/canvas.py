@@ -12,12 +12,12 @@ from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
 from rota_services.mismatches import explained
+from rota_services.phrases import quoted
 from rota_services.tasks import board, cards
 from rota_services.tasks.actions import Draft, create_tasks
 from rota_services.tasks.canvas_arrows import FACING, Box, Sides
 from rota_services.tasks.canvas_geometry import place
 from rota_services.tasks.queries import list_outlines
-from rota_services.teams.mistakes import quoted
 
 MOST_ARROWS = 100_000
 _NODE_TYPES = ("text", "file", "link", "group")

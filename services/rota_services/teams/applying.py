@@ -10,12 +10,12 @@ from rota_services.db.schema.organisation import Agent, Profile, Scope, Team
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid, NotFound
 from rota_services.notices.saving import match_notify
+from rota_services.phrases import quoted, suggestion
 from rota_services.policy.rules import rules_of
 from rota_services.spaces import find_space
 from rota_services.teams import editing, host_access, safeguards
 from rota_services.teams.changes import differences, stored_spec
 from rota_services.teams.finding import list_teams, lock_team, look_up
-from rota_services.teams.mistakes import quoted, suggestion
 from rota_services.teams.roster import Roster
 from rota_services.teams.spec import Charter, MemberSpec, TeamSpec
 from rota_services.teams.templates import available, look_up_template

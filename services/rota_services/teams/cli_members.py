@@ -4,11 +4,11 @@ from rota_services.actors import Actor, Right
 from rota_services.db.schema.organisation import Cli, Profile, Team
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams import editing, membership
 from rota_services.teams.adjusting import member_of
 from rota_services.teams.cli_spec import PRESETS
 from rota_services.teams.finding import lock_team
-from rota_services.teams.mistakes import quoted, suggestion
 from rota_services.teams.roster import Seat
 
 _LONGEST_ID = 1000

@@ -7,8 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams import references
-from rota_services.teams.mistakes import Location, quoted, suggestion
+from rota_services.teams.mistakes import Location
 from rota_services.teams.tool_servers import ROOTED, VARIABLE_NAME, Argument, Value
 
 PRESETS = ("claude", "codex", "opencode", "gemini")

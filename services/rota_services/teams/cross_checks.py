@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from rota_services.notices.spec import check_notify
+from rota_services.phrases import MOST_LISTED, quoted, suggestion
 from rota_services.teams.cli_spec import NOT_WITH_CLI, cli_mistakes
-from rota_services.teams.mistakes import MOST_LISTED, FieldMistake, Location, quoted, suggestion
+from rota_services.teams.mistakes import FieldMistake, Location
 from rota_services.teams.spec_parts import RESERVED_NAMES
 from rota_services.teams.stage_spec import respell_stages, stage_mistakes
 from rota_services.teams.tool_servers import BUILT_IN_TOOLS, ToolServer, check_server

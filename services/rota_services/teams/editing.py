@@ -12,7 +12,7 @@ from rota_services.db.statements import Query, any_of
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Forbidden, Invalid
 from rota_services.events import emit_in
-from rota_services.teams.mistakes import quoted
+from rota_services.phrases import quoted
 from rota_services.teams.roster import Roster, assemble
 from rota_services.teams.spec_parts import RESERVED_NAMES
 

@@ -6,7 +6,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from rota_services.errors import Invalid
-from rota_services.teams.mistakes import FieldMistake, LineMistake, quoted
+from rota_services.phrases import quoted
+from rota_services.teams.mistakes import FieldMistake, LineMistake
 from rota_services.teams.spec import TeamSpec
 from rota_services.teams.typed_values import typed_value
 from rota_services.teams.yaml_tree import Node, read_tree

@@ -10,9 +10,9 @@ from rota_services.db.schema.guests import JoinedTeam
 from rota_services.db.statements import Query, Statement
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, NotFound
+from rota_services.phrases import quoted, suggestion
 from rota_services.policy.rules import REVISION
 from rota_services.spaces import DEFAULT, IN_LISTED_SPACES, find_space, spaces_to_list
-from rota_services.teams.mistakes import quoted, suggestion
 from rota_services.teams.roster import Roster, Seat, note_revision, roster, rosters
 from rota_services.threads import lock_thread
 

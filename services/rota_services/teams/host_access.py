@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rota_services.actors import Actor
 from rota_services.db.schema.organisation import Agent, Profile
 from rota_services.errors import Invalid
+from rota_services.phrases import quoted
 from rota_services.settings import settings
-from rota_services.teams.mistakes import quoted
 from rota_services.teams.spec import MemberSpec, TeamSpec
 
 TOOLS_OFF_HOST = frozenset({"files", "web"})

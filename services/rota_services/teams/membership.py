@@ -10,10 +10,10 @@ from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
 from rota_services.guests import departing
 from rota_services.items.owning import open_items
+from rota_services.phrases import quoted, suggestion
 from rota_services.tasks.board import unfinished_tasks_of
 from rota_services.teams import editing
 from rota_services.teams.finding import find_seat, find_team, lock_team
-from rota_services.teams.mistakes import quoted, suggestion
 from rota_services.teams.roster import Roster, Seat
 from rota_services.teams.status import status_of
 from rota_services.teams.tool_servers import BUILT_IN_TOOLS

@@ -9,11 +9,11 @@ from rota_services.db.schema.organisation import Template as Stored
 from rota_services.db.statements import Statement
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
+from rota_services.phrases import quoted
 from rota_services.spaces import find_space
 from rota_services.teams import editing, host_access
 from rota_services.teams.applying import apply_team, check_host_access, check_spec, matches
 from rota_services.teams.finding import lock_team, look_up
-from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster
 from rota_services.teams.templates import Template, built_in, find_template, look_up_template
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams import references
 from rota_services.teams.cli_spec import CliOrPreset, CliSpec, cli_mistakes
-from rota_services.teams.mistakes import Location, quoted, suggestion
+from rota_services.teams.mistakes import Location
 from rota_services.teams.spec_parts import HostPath, ModelName, Name, Section, Storable
 
 if TYPE_CHECKING:

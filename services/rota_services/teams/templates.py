@@ -15,9 +15,9 @@ from rota_services.actors import Actor
 from rota_services.db.schema.organisation import Template as Stored
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid, NotFound
+from rota_services.phrases import quoted, suggestion
 from rota_services.spaces import find_space
 from rota_services.teams.files import explain, parse_team
-from rota_services.teams.mistakes import quoted, suggestion
 from rota_services.teams.spec import TeamSpec
 from rota_services.teams.toml_templates import is_toml, parse_toml
 

@@ -12,9 +12,10 @@ from pydantic import ValidationError
 
 from rota_services.errors import Invalid
 from rota_services.models.families import maker_of
+from rota_services.phrases import quoted
 from rota_services.syntax_errors import explained
 from rota_services.teams.files import explain
-from rota_services.teams.mistakes import FieldMistake, quoted
+from rota_services.teams.mistakes import FieldMistake
 from rota_services.teams.spec import TeamSpec
 from rota_services.teams.yaml_tree import MAX_CHARACTERS
 from rota_services.text import storable

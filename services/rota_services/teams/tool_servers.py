@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema
 
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams import references
-from rota_services.teams.mistakes import FieldMistake, Location, quoted, suggestion
+from rota_services.teams.mistakes import FieldMistake, Location
 
 BUILT_IN_TOOLS = ("files", "shell", "web")
 ROOTED = ("/", "~", "${")

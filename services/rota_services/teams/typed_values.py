@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
-from rota_services.teams.mistakes import LineMistake, quoted, suggestion
+from rota_services.phrases import quoted, suggestion
+from rota_services.teams.mistakes import LineMistake
 from rota_services.teams.yaml_tree import Node
 
 # What other tools call our keys: spelling alone would suggest the wrong one, or none.

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 
 import yaml
 
-from rota_services.teams.mistakes import LineMistake, Location, quoted
+from rota_services.phrases import quoted
+from rota_services.teams.mistakes import LineMistake, Location
 from rota_services.text import storable
 
 MAX_CHARACTERS = 5_000_000

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from rota_services.teams.mistakes import quoted
+from rota_services.phrases import quoted
 
 SHORTEST, LONGEST = timedelta(seconds=10), timedelta(days=366)
 _DURATION = re.compile(r"([0-9]{1,9}) ?([smhd])")

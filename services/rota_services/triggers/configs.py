@@ -7,8 +7,8 @@ from pydantic.alias_generators import to_camel, to_snake
 
 from rota_services.db.schema.triggers import Trigger, TriggerKind
 from rota_services.errors import Invalid
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams.files import explain
-from rota_services.teams.mistakes import quoted, suggestion
 from rota_services.triggers import credentials
 from rota_services.triggers.spec import Source, types_with
 

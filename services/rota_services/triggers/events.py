@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from rota_services.access.names import one_line
-from rota_services.teams.mistakes import quoted
+from rota_services.phrases import quoted
 from rota_services.text import shortened
 
 REMEMBERED = timedelta(days=14)

@@ -10,10 +10,10 @@ from rota_services.db.rows import new_id
 from rota_services.db.schema.triggers import Overlap, Trigger, TriggerKind
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
+from rota_services.phrases import quoted
 from rota_services.settings import settings
 from rota_services.spaces import find_space
 from rota_services.teams.finding import lock_team
-from rota_services.teams.mistakes import quoted
 from rota_services.teams.roster import Roster
 from rota_services.triggers import clock, credentials, daily_budget, ledger, watched
 from rota_services.triggers.configs import parse_config

@@ -15,8 +15,9 @@ from pydantic import (
     model_validator,
 )
 
+from rota_services.phrases import quoted
 from rota_services.teams import references
-from rota_services.teams.mistakes import FieldMistake, quoted
+from rota_services.teams.mistakes import FieldMistake
 from rota_services.teams.spec_parts import Machine, Name
 from rota_services.text import storable_json
 from rota_services.triggers import clock, events

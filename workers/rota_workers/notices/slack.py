@@ -1,13 +1,12 @@
 """A notice as a message for one of Slack's incoming webhooks."""
 
-from decimal import Decimal
 from typing import Any
 
 from msgspec import Struct
 
-from rota_services.budgets.walls import money
 from rota_services.db.schema.notices import Notice
 from rota_services.db.schema.work import DecisionKind
+from rota_services.phrases import money
 from rota_services.text import shortened
 from rota_workers.notices.mrkdwn import escaped, sections
 
@@ -110,7 +109,7 @@ def _way(data: Data, words: str, command: str) -> str:
 
 
 def _amount(number: float, unit: str) -> str:
-    return money(Decimal(str(number))) if unit == "usd" else f"{number:,}"
+    return money(number) if unit == "usd" else f"{number:,}"
 
 
 _WRITERS = {

@@ -13,6 +13,7 @@ from rota_services.errors import Invalid, Unavailable
 from rota_services.files import contents, kinds, thread_files
 from rota_services.files.bucket import BucketTrouble
 from rota_services.models.calls import Stored
+from rota_services.phrases import some_of
 from rota_workers import scratch_folders
 from rota_workers.storage import storage
 from rota_workers.tools.files.folder import MOST_WALKED, Folder
@@ -22,7 +23,6 @@ MOST_CHANGED_FILES = 2000
 MOST_CHANGED_BYTES = 2**30
 _PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")  # Modes are not stored, so the start tells.
 _MARKS_A_CACHE = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
-_MOST_NAMED = 10
 _OUTAGE_SECONDS = 0.5
 
 
@@ -122,10 +122,7 @@ def _is_cache(path: str, inside: list[str]) -> bool:
 
 
 def _note(dropped: list[str]) -> str:
-    if not dropped:
-        return ""
-    more = f" and {len(dropped) - _MOST_NAMED:,} more" if len(dropped) > _MOST_NAMED else ""
-    return f"Not kept for the next command: {', '.join(dropped[:_MOST_NAMED])}{more}."
+    return f"Not kept for the next command: {some_of(dropped)}." if dropped else ""
 
 
 def _check(paths: list[str], size: int) -> None:

@@ -5,11 +5,11 @@ from typing import Any
 from rota_api.console.pages.run import Listing, listed_runs
 from rota_api.console.replies import Done, Page, Watch
 from rota_api.console.routes import Fields, route
-from rota_api.console.wording import counted
 from rota_api.shapes import CapInput, CapsInput, Dollars, Prose, Reference, Tokens
 from rota_services.actors import Actor, Right
 from rota_services.budgets import caps
 from rota_services.db.tx import Tx
+from rota_services.phrases import counted
 from rota_services.runs import stopping
 from rota_services.settings import settings
 from rota_services.teams import adjusting

@@ -10,10 +10,10 @@ from rota.cli.connection import connect
 from rota.cli.exits import Exit
 from rota.cli.inputs import read_text
 from rota.cli.output import note, one_line, say, say_json, say_table
-from rota.cli.wording import counted
 from rota.client import api_path
 from rota.records import ImportedTask, parse
 from rota_services.errors import Invalid
+from rota_services.phrases import counted
 from rota_services.syntax_errors import explained
 
 

@@ -16,10 +16,10 @@ from rota.cli.here import existing_folder, this_machine
 from rota.cli.output import note, one_line, say
 from rota.cli.team.printing import Row, say_answer
 from rota.cli.team.sending import Server, server
-from rota.cli.wording import counted
 from rota.errors import RotaError
 from rota_services.errors import Conflict, Invalid, Refusal
 from rota_services.items.folder import names
+from rota_services.phrases import counted
 
 T = TypeVar("T")
 

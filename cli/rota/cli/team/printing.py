@@ -10,6 +10,7 @@ import msgspec
 from rota.cli import wording
 from rota.cli.exits import Exit
 from rota.cli.output import one_line, say
+from rota_services.phrases import money
 
 Row = dict[str, Any]
 _BEYOND_ASCII = re.compile(r"[^\0-~]+")
@@ -48,7 +49,7 @@ def run_summary(run: Row) -> str:
         f"in {wording.duration(ms / 1000)}"
         if isinstance(ms, int | float)
         else "in an unknown time",
-        wording.money(usd) if isinstance(usd, int | float) else "cost unknown",
+        money(usd) if isinstance(usd, int | float) else "cost unknown",
         commits and f"{commits} commit(s) {'merged' if run.get('merged') else 'held'}",
         run.get("posted") and f"posted {run['posted']}",
     ]

@@ -10,7 +10,8 @@ from rota_services.db.schema.items import Gate
 from rota_services.errors import Invalid
 from rota_services.items.folder import lines, names, rows, team_md
 from rota_services.items.folder.lines import Remark
-from rota_services.teams.mistakes import LineMistake, quoted
+from rota_services.phrases import quoted
+from rota_services.teams.mistakes import LineMistake
 from rota_services.teams.stage_spec import Staging
 from rota_services.teams.yaml_tree import Node
 from rota_services.text import storable

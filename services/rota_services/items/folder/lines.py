@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from rota_services.errors import Invalid
 from rota_services.items.state import in_milliseconds
+from rota_services.phrases import quoted
 from rota_services.syntax_errors import explained
-from rota_services.teams.mistakes import quoted
 from rota_services.text import parse_json
 
 T = TypeVar("T")

@@ -15,7 +15,7 @@ from rota_services.errors import Invalid
 from rota_services.items import putting, stages, state, views
 from rota_services.items.folder.lines import Line, instant
 from rota_services.items.verb import Word
-from rota_services.teams.mistakes import quoted
+from rota_services.phrases import quoted
 from rota_services.teams.stage_spec import Staging
 from rota_services.text import check_depth
 from rota_services.views import iso_time

@@ -14,11 +14,12 @@ from rota_services.items.folder.contents import Contents
 from rota_services.items.folder.lines import Remark
 from rota_services.items.folder.team_md import MemberEntry
 from rota_services.items.roster_rows import ALL_STAGES, INHERIT
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams import applying, editing
 from rota_services.teams.changes import stored_spec
 from rota_services.teams.cli_spec import PRESETS
 from rota_services.teams.files import explain
-from rota_services.teams.mistakes import FieldMistake, LineMistake, quoted, suggestion
+from rota_services.teams.mistakes import FieldMistake, LineMistake
 from rota_services.teams.roster import Roster
 from rota_services.teams.spec import TeamSpec
 

@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from rota_services.items.roster_rows import ALL_STAGES, INHERIT
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams.files import explain
-from rota_services.teams.mistakes import LineMistake, quoted, suggestion
+from rota_services.teams.mistakes import LineMistake
 from rota_services.teams.spec_parts import Section
 from rota_services.teams.stage_spec import DEFAULT_STAGES, MOST_ITEM_USD
 from rota_services.teams.typed_values import typed_value

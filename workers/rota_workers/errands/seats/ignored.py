@@ -7,12 +7,13 @@ from pathlib import Path
 from rota_services.errors import Conflict
 from rota_services.host.files import write_private
 from rota_services.host.private import real
+from rota_services.phrases import some_of
 from rota_services.settings import settings
 from rota_services.text import shortened, storable
 from rota_workers.errands.folders import is_cache
 
 _MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
-_MOST_NAMED, _LONGEST_NAME = 10, 200
+_LONGEST_NAME = 200
 
 
 def set_aside(tree: Path, dispatch_id: str, ignored: Iterable[str]) -> None:
@@ -49,10 +50,9 @@ def _is_litter(tree: Path, name: Path) -> bool:
 
 
 def _told(member: str, work: list[str], folder: Path) -> str:
-    names = ", ".join(shortened(name, _LONGEST_NAME) for name in work[:_MOST_NAMED])
-    more = f" and {len(work) - _MOST_NAMED:,} more" if len(work) > _MOST_NAMED else ""
+    names = some_of([shortened(name, _LONGEST_NAME) for name in work])
     text = (
-        f"Left out of the branch, because git ignores them: {member}'s {names}{more}. "
+        f"Left out of the branch, because git ignores them: {member}'s {names}. "
         f"They are kept in {folder} on {settings().machine}."
     )
     return storable(" ".join(os.fsencode(text).decode(errors="replace").split()))

@@ -17,7 +17,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool
 from pydantic_core import to_jsonable_python
 
-from rota_services.teams.mistakes import quoted, suggestion
+from rota_services.phrases import quoted, suggestion
 from rota_services.text import storable
 from rota_workers.tools.servers import CALL_ID
 

@@ -13,7 +13,7 @@ from rota_services.engine.prompts import OUTCOME_UNKNOWN
 from rota_services.errors import Invalid, Refusal
 from rota_services.files.kinds import is_image
 from rota_services.models.calls import Tool
-from rota_services.teams.mistakes import quoted, suggestion
+from rota_services.phrases import quoted, suggestion
 from rota_services.teams.tool_servers import ToolServer
 from rota_workers.asyncio_bridge import run_async
 from rota_workers.sandbox import freezing
