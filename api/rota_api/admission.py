@@ -17,7 +17,6 @@ from rota_services.spaces import find_space
 from rota_services.telemetry.scraper import scraper_for
 from rota_services.text import storable
 
-LARGEST_BODY = 16 * 2**20
 LONGEST_KEY = 255
 MOST_SUBSCRIPTIONS = 256  # Of one socket.
 SPACE_HEADER = "Rota-Space"

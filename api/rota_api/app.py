@@ -8,7 +8,6 @@ from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
 import rota_services.telemetry.plain_redis  # noqa: F401
-from rota_api.admission import LARGEST_BODY
 from rota_api.console import assets, pages, stream  # noqa: F401
 from rota_api.console.routes import ROUTES, failure_page
 from rota_api.endpoints import ENDPOINTS, failure
@@ -57,6 +56,7 @@ from rota_api.rest import (  # noqa: F401
 from rota_api.rpc import post  # noqa: F401
 from rota_api.telemetry import WatchedFlask
 from rota_services import errors
+from rota_services.ceilings import LARGEST_BODY
 
 log = structlog.get_logger(__name__)
 

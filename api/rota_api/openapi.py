@@ -8,8 +8,9 @@ from typing import Any, get_args, get_origin
 import msgspec
 from flask import Response
 
-from rota_api.admission import LARGEST_BODY, LONGEST_KEY
+from rota_api.admission import LONGEST_KEY
 from rota_api.endpoints import ENDPOINTS, Endpoint, Paged
+from rota_services.ceilings import LARGEST_BODY
 from rota_services.process import VERSION
 from rota_services.settings import settings
 from rota_services.text import DEEPEST

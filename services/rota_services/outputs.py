@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from rota_services.errors import Invalid
-from rota_services.text import storable_json
+from rota_services.text import storable_json, strict_json
 
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
@@ -41,8 +41,8 @@ def fitted(answer: str, schema: dict[str, Any]) -> str:
     """The answer as plain JSON. Raises ValueError, with what a model must change."""
     text = fenced[1] if (fenced := _FENCED.fullmatch(answer.strip())) else answer
     try:
-        value = storable_json(json.loads(text))
-        plain = json.dumps(value, ensure_ascii=False, allow_nan=False)
+        value = storable_json(strict_json(text))
+        plain = json.dumps(value, ensure_ascii=False)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is not JSON ({error})") from None
     errors = islice(_validator(json.dumps(schema)).iter_errors(value), _MOST_COMPLAINTS)

@@ -1,6 +1,7 @@
 """Makes text from outside fit to store and to send."""
 
 import json
+import math
 from typing import Any
 
 from rota_services.errors import Invalid
@@ -32,9 +33,14 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
+def strict_json(text: str | bytes) -> Any:
+    """Python reads NaN and 1e999, which could be neither stored nor sent on."""
+    return json.loads(text, parse_constant=_not_json, parse_float=_finite)
+
+
 def parse_json(body: bytes) -> Any:
     try:
-        return storable_json(json.loads(body, parse_constant=_not_json) if body.strip() else {})
+        return storable_json(strict_json(body) if body.strip() else {})
     except RecursionError:
         raise Invalid("The body is nested too deeply.") from None
     except ValueError as error:
@@ -53,3 +59,9 @@ def check_depth(value: Any, what: str) -> None:
 
 def _not_json(word: str) -> None:
     raise ValueError(f"{word} is not a number")
+
+
+def _finite(word: str) -> float:
+    if math.isinf(number := float(word)):
+        raise ValueError(f"the number {word[:40]} is too large")
+    return number

@@ -73,6 +73,11 @@ def run_output(run: Run) -> Any:
     return outputs.parsed(run.result, run.output_schema) if completed else None
 
 
+def run_error(run: Run) -> str | None:
+    """Until it has ended, what has doomed it may still be mended."""
+    return run.error if run.ended_at else None
+
+
 class AnswerView(View):
     choice: str | None
     text: str | None

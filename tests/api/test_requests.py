@@ -68,7 +68,8 @@ def test_an_unknown_id_is_not_found(stack, unknown):
         (b"\xff", "not valid JSON"),
         (b"[" * 100_000, "nested too deeply"),
         (b'{"teamId": "x", "budget": {"usd": NaN}}', "not a number"),
-        (b'{"teamId": "x", "budget": {"usd": 1e999}}', "budget.usd"),
+        (b'{"teamId": "x", "budget": {"usd": 1e999}}', "the number 1e999 is too large"),
+        (b'{"teamId": "x", "input": [-1e999]}', "the number -1e999 is too large"),
         ([], "Expected `object`"),
         ({}, "teamId"),
         ({"teamId": "x", "budgett": {"usd": 1}}, "budgett"),
@@ -76,7 +77,7 @@ def test_an_unknown_id_is_not_found(stack, unknown):
         ({"teamId": "x", "goal": 7}, "goal"),
         ({"teamId": "x", "goal": "x" * 100_001}, "100000"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_body_is_refused_with_its_cause(stack, body, complaint):
     status, reply = call(stack, "POST", "/api/runs", body)

@@ -6,7 +6,7 @@ from tornado import httpserver, netutil, web, websocket
 from rota.testing import Hold, Say, eventually
 from rota.testing.cluster import Api
 from rota.testing.ports import free_port
-from rota_api.app import LARGEST_BODY
+from rota_services.ceilings import LARGEST_BODY
 from tests.support.balancer import Balancer
 from tests.support.http import call, opened, server_sent_events
 from tests.support.teams import apply

@@ -77,6 +77,21 @@ def test_an_assistant_runs_a_team_and_a_person_decides(stack, client, model, mod
     asyncio.run(converse())
 
 
+def test_a_task_that_waits_for_another_is_blocked_here_too(stack, client, model):
+    plan = [
+        {"key": "draft", "owner": "clerk", "brief": "Draft it.", "review": "user"},
+        {"key": "send", "owner": "clerk", "brief": "Send it.", "after": ["draft"]},
+    ]
+    run = client.wait(client.start(apply(client, "lead", "clerk", tasks=plan), "Go").id)
+
+    async def read():
+        async with connected(stack, stack.token) as assistant:
+            return await use(assistant, "get_run", run_id=run.id)
+
+    shown = [task["status"] for task in asyncio.run(read())["tasks"]]
+    assert shown == [task.status for task in client.tasks(run.id)] == ["waiting_review", "blocked"]
+
+
 def test_a_late_page_of_an_artifact_is_read_without_the_parts_before_it(
     stack, client, model, tmp_path
 ):

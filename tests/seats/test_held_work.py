@@ -152,7 +152,8 @@ def test_ignored_files_outlive_their_worktree_but_for_litter(client, model, site
     team.put(path="workspaces/site", stage="execute", owner=["ann", "bob"])
     litter = (
         "mkdir -p node_modules/x logs env/bin && echo '*' > env/.gitignore && "
-        "touch node_modules/x/a.js a.pyc env/pyvenv.cfg env/bin/python"
+        "touch node_modules/x/a.js a.pyc env/pyvenv.cfg env/bin/python && "
+        "mkdir -p conda/conda-meta && echo '*' > conda/.gitignore && touch conda/conda-meta/history"
     )
     assert team.run("ann", f"{commit('one.txt')} && {litter}")["merged"]
     worktrees = site.parent / "_worktrees" / team.name / "fix"

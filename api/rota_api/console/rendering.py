@@ -14,6 +14,7 @@ from rota_api.console.routes import ROUTES
 from rota_api.console.stream import draft_of
 from rota_services.actors import Actor
 from rota_services.tasks.board import shown_status
+from rota_services.views import run_error
 
 _THEMES = ("light", "dark")
 
@@ -56,5 +57,6 @@ _templates.globals |= {
     "assets": assets.addresses,
     "draft_of": draft_of,
     "shown_status": shown_status,
+    "run_error": run_error,
 }
 _templates.filters |= wording.FILTERS | prose.FILTERS

@@ -22,9 +22,10 @@ from rota_services.files import queries as files
 from rota_services.files import uploads
 from rota_services.files.artifacts import content_of, name_of, parts
 from rota_services.runs import queries, starting, stopping
+from rota_services.tasks.board import shown_status
 from rota_services.teams import finding, templates
 from rota_services.text import storable
-from rota_services.views import iso_time, run_output, run_usage
+from rota_services.views import iso_time, run_error, run_output, run_usage
 
 Json = dict[str, Any]
 # Clients give up on a request after a minute.
@@ -179,11 +180,11 @@ def _details(tx: Tx, actor: Actor, run: Run) -> Json:
     return {
         "result": run.result,
         "output": run_output(run),
-        "error": run.error if run.ended_at else None,
+        "error": run_error(run),
         "waiting_for": run.stalled,
         "task_count": len(tasks),
         "tasks": [
-            {"subject": task.subject, "owner": task.owner_name, "status": task.status}
+            {"subject": task.subject, "owner": task.owner_name, "status": shown_status(task)}
             for task in tasks[-_MOST_TASKS:]
         ],
         "decisions": [

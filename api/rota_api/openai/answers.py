@@ -18,6 +18,7 @@ from rota_services.decisions.queries import open_in_run
 from rota_services.engine.charges import BYTES_PER_TOKEN
 from rota_services.errors import Refusal, Unavailable
 from rota_services.runs.queries import run_tasks
+from rota_services.tasks.board import shown_status
 from rota_services.views import run_usage
 
 _NEWS_SECONDS = 2
@@ -80,7 +81,7 @@ def _untold(actor: Actor, run: Run, told: dict[str, str]) -> str:
 def _progress(tx: Tx, actor: Actor, run: Run) -> dict[str, str]:
     lines = {run.id: run.stalled} if run.stalled else {}
     for task in run_tasks(tx, actor, run.id):
-        status = task.status.replace("_", " ")
+        status = shown_status(task).replace("_", " ")
         lines[task.id] = f"{task.owner_name or 'Unowned'}: {task.subject} ({status})"
     for decision in open_in_run(tx, actor, run.id) if run.open_decisions else ():
         lines[decision.id] = _waiting(run, decision.question)

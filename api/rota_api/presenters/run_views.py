@@ -3,7 +3,15 @@
 from typing import Any, Literal
 
 from rota_services.db.schema.work import Fork, Run, RunKind, RunStatus
-from rota_services.views import UsageView, View, dollars, milliseconds, run_output, run_usage
+from rota_services.views import (
+    UsageView,
+    View,
+    dollars,
+    milliseconds,
+    run_error,
+    run_output,
+    run_usage,
+)
 
 
 class RunBudget(View):
@@ -54,7 +62,7 @@ def run_view(run: Run) -> RunView:
         labels=run.labels,
         result=run.result,
         output=run_output(run),
-        error=run.error if run.ended_at else None,
+        error=run_error(run),
         usage=run_usage(run),
         budget=RunBudget(usd=dollars(run.limit_usd), tokens=run.limit_tokens),
         models=run.models,

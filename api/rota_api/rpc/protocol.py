@@ -1,6 +1,5 @@
 """JSON-RPC 2.0: requests, batches, notifications and errors."""
 
-import json
 import math
 from collections.abc import Callable
 from enum import IntEnum
@@ -10,9 +9,9 @@ import msgspec
 import structlog
 from msgspec import UNSET, Struct, UnsetType
 
-from rota_api.admission import LARGEST_BODY
 from rota_services import errors
-from rota_services.text import check_depth, storable, storable_json
+from rota_services.ceilings import LARGEST_BODY
+from rota_services.text import check_depth, storable, storable_json, strict_json
 
 log = structlog.get_logger(__name__)
 
@@ -101,7 +100,7 @@ def parse(data: str | bytes) -> Message:
     if len(data) > LARGEST_MESSAGE:
         return too_large()
     try:
-        value = json.loads(data, parse_constant=_finite, parse_float=_finite)
+        value = strict_json(data)
     except RecursionError:
         return Message([Fault(Code.PARSE, "The request is nested too deeply.")])
     except ValueError as error:
@@ -116,12 +115,6 @@ def parse(data: str | bytes) -> Message:
 def _refuse_for_room(call: Call) -> bytes:
     limit = LARGEST_BATCH_ANSWER // 2**20
     raise Fault(Code.REQUEST, f"Not run: this batch's results have passed {limit} MB.")
-
-
-def _finite(word: str) -> float:
-    if not math.isfinite(number := float(word)):
-        raise ValueError(f"{word[:40]} is not a finite number")
-    return number
 
 
 def _call(value: object, place: int) -> Call | Fault:

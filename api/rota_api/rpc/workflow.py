@@ -8,6 +8,7 @@ from rota_services.actors import Actor
 from rota_services.db.schema.board import TaskStatus
 from rota_services.db.tx import Tx
 from rota_services.tasks.actions import review_task
+from rota_services.tasks.board import shown_status
 from rota_services.tasks.canvas import export_canvas, import_canvas
 from rota_services.teams.finding import find_team
 
@@ -34,7 +35,7 @@ def _review(name: str, *, approved: bool) -> None:
             reviewer_id=reviewer_id.strip() or None,
             note=comment,
         )
-        return {"status": task.status}
+        return {"status": shown_status(task)}
 
 
 _review("teams.workflow.approve_step", approved=True)

@@ -1,9 +1,8 @@
 """The argument parser, and the kinds of value that options take."""
 
 import argparse
-import json
 import re
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from rota_services.ceilings import MOST_DOLLARS, MOST_TIMEOUT_DAYS, MOST_TOKENS
 from rota_services.errors import Invalid
@@ -100,9 +99,3 @@ def port(text: str) -> int:
     if not (text.isdecimal() and 0 < int(text) < 65536):
         raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
     return int(text)
-
-
-def strict_json(text: str) -> Any:
-    value = json.loads(text)
-    json.dumps(value, allow_nan=False)  # Python reads NaN, which would be sent as null.
-    return value

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rota.cli.arguments import strict_json
 from rota.cli.here import origin_of
+from rota_services.ceilings import MOST_UPLOADED
 from rota_services.errors import Invalid
 from rota_services.syntax_errors import explained
+from rota_services.text import strict_json
 
 if TYPE_CHECKING:
     from rota_services.teams.spec import TeamSpec
 
 # Far above what a server accepts: it only keeps a mistaken video from filling the memory.
 _MOST_BYTES = 64 * 1024 * 1024
-_MOST_UPLOADED = 11 * 1024 * 1024  # In base64, it fits a request.
 _TEAM_FILE_ENDINGS = (".yaml", ".yml", ".json", ".toml")
 
 
@@ -97,15 +97,15 @@ def read_attachments(names: list[str]) -> dict[str, bytes]:
     for path, name in paths.items():
         namesakes = [Path(other).parent for other in paths if Path(other).name == Path(path).name]
         files[os.path.relpath(path, os.path.commonpath(namesakes))] = _read_attachment(name)
-    if sum(map(len, files.values())) > _MOST_UPLOADED:
-        raise Invalid(f"A run takes {_MOST_UPLOADED // 2**20} MB of files at most.")
+    if sum(map(len, files.values())) > MOST_UPLOADED:
+        raise Invalid(f"A run takes {MOST_UPLOADED // 2**20} MB of files at most.")
     return files
 
 
 def _read_attachment(name: str) -> bytes:
     try:
         with Path(name).open("rb") as file:
-            return file.read(_MOST_UPLOADED + 1)
+            return file.read(MOST_UPLOADED + 1)
     except OSError as error:
         raise _unreadable(name, error) from None
 

@@ -1,4 +1,4 @@
-"""Everything that Rota itself says to a model."""
+"""What the engine says to a model. A feature keeps its own words beside its rules."""
 
 import json
 import re

@@ -6,7 +6,16 @@ from rota_services.chat import talk
 from rota_services.db.schema.journal import Reservation, Session, Step, Turn
 from rota_services.db.schema.work import Run
 from rota_services.db.tx import Tx
-from rota_services.engine import breakers, charges, compaction, ending, inbox, journal, prompts
+from rota_services.engine import (
+    breakers,
+    charges,
+    compaction,
+    confirming,
+    ending,
+    inbox,
+    journal,
+    prompts,
+)
 from rota_services.models.calls import Finish, Outcome, Reply
 from rota_services.teams.roster import roster
 
@@ -57,7 +66,7 @@ def act_on(tx: Tx, turn: Turn, step: Step, reply: Reply, call: Reservation | Non
         turn.fragments = ()  # Something arrived during the call, so it answers afresh.
     elif answer := ("".join(turn.fragments) or reply.text).strip():
         turn.report, turn.yields, turn.fragments = answer, True, ()
-    elif journal.job_of(session, run).awaiting or talk.is_chat(session, run):
+    elif not confirming.owes_answer(session, run):
         ending.complete(tx, turn, "")
     else:
         ending.fail(tx, turn, f"{turn.member}'s model gave an empty answer.")

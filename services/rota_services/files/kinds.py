@@ -1,9 +1,11 @@
 """What a file's name says about it. Light enough for the command to import."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
 
 TEXT, MARKDOWN, BINARY = "text/plain", "text/markdown", "application/octet-stream"
 _OFFICE = "application/vnd.openxmlformats-officedocument"
@@ -39,6 +41,13 @@ CACHE_NAMES = frozenset(
     {".venv", "node_modules", "__pycache__", ".cache", ".tox", ".nox"}
     | {".pytest_cache", ".mypy_cache", ".ruff_cache"}
 )
+CACHE_MARKS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})  # Found in such a folder.
+# The same, once git ignores them. Not `build` or `dist`, where a result may have been put.
+_CACHES_IF_IGNORED = (
+    *CACHE_NAMES,
+    *("*.pyc", "*.egg-info", "venv", ".coverage", ".hypothesis", ".gradle", ".next", ".turbo"),
+    *(".parcel-cache", ".eslintcache", "*.tsbuildinfo", "*.o", "*.class", ".DS_Store"),
+)
 _EXAMPLES = frozenset({"example", "sample", "template", "dist"})
 
 
@@ -65,6 +74,15 @@ def is_env_file(name: str) -> bool:
     """`.env` and `.env.*`, which hold a project's secrets unless they are examples."""
     name = name.casefold()
     return name == ".env" or (name.startswith(".env.") and _EXAMPLES.isdisjoint(name.split(".")))
+
+
+def is_ignored_cache(worktree: Path, path: Path) -> bool:
+    """Whether this relative path, which git ignores, holds no work."""
+    named = any(fnmatchcase(part, cache) for part in path.parts for cache in _CACHES_IF_IGNORED)
+    # A folder that ignores itself, as a virtual environment does, is listed by what it holds.
+    folders = (path, *path.parents[:-1])
+    marks = (worktree / folder / mark for folder in folders for mark in CACHE_MARKS)
+    return named or any(map(os.path.lexists, marks))
 
 
 def guarded_names(*, for_review: bool) -> frozenset[str]:

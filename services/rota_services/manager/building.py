@@ -12,12 +12,13 @@ from rota_services.agents.names import fits_a_team_file
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict, Invalid
 from rota_services.manager import bounds
-from rota_services.manager.reading import as_keys, spec_of
+from rota_services.manager.reading import as_keys
 from rota_services.manager.tool import Arguments, Change, Destroying, OfTeam, Reference, Text
 from rota_services.phrases import quoted
 from rota_services.spaces import find_space
 from rota_services.teams import editing, lifecycle, membership
 from rota_services.teams.applying import apply_team
+from rota_services.teams.changes import spec_of
 from rota_services.teams.files import parse_team
 from rota_services.teams.finding import find_seat, find_team, lock_team
 from rota_services.teams.roster import Roster

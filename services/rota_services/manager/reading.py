@@ -7,7 +7,6 @@ from msgspec import UNSET, UnsetType
 
 from rota_services.actors import Actor
 from rota_services.agents import queries as agents
-from rota_services.budgets import shared
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.work import DecisionKind, DecisionStatus, Run
 from rota_services.db.tx import Tx
@@ -18,11 +17,11 @@ from rota_services.runs import queries as runs
 from rota_services.tasks import board
 from rota_services.tasks import queries as tasks
 from rota_services.teams import finding, templates
-from rota_services.teams.changes import stored_spec
-from rota_services.teams.roster import Roster, roster
+from rota_services.teams.changes import spec_of
+from rota_services.teams.roster import roster
 from rota_services.teams.spec import TeamSpec
 from rota_services.text import shortened
-from rota_services.views import run_usage
+from rota_services.views import run_error, run_usage
 
 _MOST_LISTED, _EXCERPT = 50, 300
 
@@ -117,10 +116,6 @@ def show_inbox(tx: Tx, actor: Actor, args: Arguments) -> object:
     ]
 
 
-def spec_of(tx: Tx, team: Roster) -> TeamSpec:
-    return stored_spec(team, shared.read_of(tx, [team.id]))
-
-
 def as_keys(spec: TeamSpec) -> dict[str, Any]:
     return {"name": spec.name} | spec.model_dump(mode="json", exclude_defaults=True)
 
@@ -135,7 +130,7 @@ def _run(run: Run) -> dict[str, object]:
         "team": run.team_name,
         "goal": _excerpt(run.goal),
         "status": run.status,
-        "error": run.error if run.ended_at else None,
+        "error": run_error(run),
         "usd": run_usage(run).usd,
         "tokens": run.spent_tokens,
         "started": run.created_at,

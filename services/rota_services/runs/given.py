@@ -20,10 +20,7 @@ def with_input(files: list[Upload], value: Any) -> list[Upload]:
         return files
     if any(file.name == FILE_NAME for file in files):
         raise Invalid(f"A run's input is its file {FILE_NAME}. Rename the other file of that name.")
-    try:
-        text = json.dumps(value, ensure_ascii=False, allow_nan=False)
-    except ValueError:
-        raise Invalid("The input holds a number that is too large.") from None
+    text = json.dumps(value, ensure_ascii=False)
     if len(text.encode()) > _LARGEST:
         raise Invalid(f"A run's input may have {_LARGEST // 2**20} MB at most. Send more as files.")
     return [Upload(FILE_NAME, text), *files]

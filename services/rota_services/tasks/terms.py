@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from rota_services.ceilings import LONGEST_TASK_SECONDS
 from rota_services.db.schema.board import Reviewer, Task, Terms
 from rota_services.db.schema.work import Run
 from rota_services.errors import Invalid
@@ -17,7 +18,7 @@ _LARGEST_METADATA = 64 * 1024
 
 class _Keys(Struct):
     max_retries: Annotated[int, Meta(ge=0, le=20)] = DEFAULT_RETRIES
-    timeout_secs: Annotated[float, Meta(gt=0, le=86_400)] | None = None
+    timeout_secs: Annotated[float, Meta(gt=0, le=LONGEST_TASK_SECONDS)] | None = None
     lead_review_required: bool = False
     user_review_required: bool = False
     acceptance_criteria: str | list[str] | None = None

@@ -4,7 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from rota_services.actors import SYSTEM, Actor, Right
-from rota_services.budgets import caps, shared
+from rota_services.budgets import caps
 from rota_services.db.rows import new_id
 from rota_services.db.schema.organisation import Agent, Profile, Scope, Team
 from rota_services.db.tx import Tx
@@ -14,7 +14,7 @@ from rota_services.phrases import quoted, suggestion
 from rota_services.policy.rules import rules_of
 from rota_services.spaces import find_space
 from rota_services.teams import editing, host_access, safeguards
-from rota_services.teams.changes import differences, stored_spec
+from rota_services.teams.changes import differences, spec_of
 from rota_services.teams.finding import list_teams, lock_team, look_up
 from rota_services.teams.roster import Roster
 from rota_services.teams.spec import Charter, MemberSpec, TeamSpec
@@ -102,7 +102,7 @@ def _comparable(
 ) -> tuple[TeamSpec | None, TeamSpec, bool]:
     """The stored team as a file, the new file as filled in, and whether its daily cap was."""
     host_access.anchor_paths(spec, None)
-    old = stored_spec(team, shared.read_of(tx, [team.id])) if team else None
+    old = spec_of(tx, team) if team else None
     if inherits_day := daily_budget.is_left_open(tx, spec, team):
         spec = daily_budget.with_cap(spec, old.budget.per_day if old else None)
     return old, spec, inherits_day

@@ -5,8 +5,10 @@ from typing import Any
 
 import msgspec
 
+from rota_services.budgets import shared
 from rota_services.budgets.caps import caps_of
 from rota_services.db.schema.organisation import Budget
+from rota_services.db.tx import Tx
 from rota_services.teams.cli_spec import CliSpec
 from rota_services.teams.roster import Roster
 from rota_services.teams.spec import MemberSpec, TeamSpec
@@ -14,6 +16,10 @@ from rota_services.text import shortened
 
 _KEYS = {"members": "name", "tasks": "key", "triggers": "name", "notify": "name"}
 _LONGEST_VALUE = 60
+
+
+def spec_of(tx: Tx, team: Roster) -> TeamSpec:
+    return stored_spec(team, shared.read_of(tx, [team.id]))
 
 
 def stored_spec(team: Roster, budgets: list[Budget]) -> TeamSpec:

@@ -10,7 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from rota_services.phrases import quoted, suggestion
 from rota_services.teams import references
 from rota_services.teams.mistakes import Location
-from rota_services.teams.tool_servers import ROOTED, VARIABLE_NAME, Argument, Value
+from rota_services.teams.references import VARIABLE_NAME
+from rota_services.teams.tool_servers import ROOTED, Argument, Value
 
 PRESETS = ("claude", "codex", "opencode", "gemini")
 # Keys of a member that only Rota's own loop of model and tools could honour.

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from rota_services.errors import Conflict
 
-_NAME = "[A-Za-z_][A-Za-z0-9_]*"
-PATTERN = rf"^\$\{{{_NAME}\}}$"  # Of a value that is one reference, and nothing else.
-_REFERENCE = re.compile(rf"\$\$\{{|\$\{{(?:({_NAME})\}})?")
+VARIABLE_NAME = "[A-Za-z_][A-Za-z0-9_]*"
+PATTERN = rf"^\$\{{{VARIABLE_NAME}\}}$"  # Of a value that is one reference, and nothing else.
+_REFERENCE = re.compile(rf"\$\$\{{|\$\{{(?:({VARIABLE_NAME})\}})?")
 _ROTAS_OWN = re.compile(r"DATABASE_URL|REDIS_URL|ROTA_.*", re.IGNORECASE)
 _ALWAYS_SECRET = re.compile(r"(^|[_-])(authorization|cookie|password)$", re.IGNORECASE)
 _OFTEN_SECRET = re.compile(r"(^|[_-])((api)?key|token|secret)$", re.IGNORECASE)

@@ -9,7 +9,7 @@ from pydantic import (
     model_validator,
 )
 
-from rota_services.ceilings import MOST_DOLLARS, MOST_TOKENS
+from rota_services.ceilings import LONGEST_TASK_SECONDS, MOST_DOLLARS, MOST_TOKENS
 from rota_services.models.prices import Price
 from rota_services.notices.spec import MOST_WEBHOOKS, NotifySpec
 from rota_services.teams.cli_spec import CliOrPreset
@@ -148,7 +148,7 @@ class TaskSpec(Section):
     """A JSON Schema that its result must fit."""
     verify: Annotated[str, Field(min_length=1, max_length=10_000), Storable] | None = None
     """A shell command that must pass, where the owner works, before its result counts."""
-    timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
+    timeout: Annotated[float, Field(gt=0, le=LONGEST_TASK_SECONDS)] | None = None
     """Seconds that one attempt may take."""
     budget: Cap | None = None
     """For this task and all that it delegates."""

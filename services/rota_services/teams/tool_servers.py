@@ -13,7 +13,6 @@ from rota_services.teams.mistakes import FieldMistake, Location
 
 BUILT_IN_TOOLS = ("files", "shell", "web")
 ROOTED = ("/", "~", "${")
-VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 
 _KINDS = ("command", "url", "python")
 _GOES_WITH = {
@@ -22,7 +21,7 @@ _GOES_WITH = {
     "cwd": ("command", "python"),
     "headers": ("url",),
 }
-_ENTRY_NAMES = {"env": VARIABLE_NAME, "headers": r"[A-Za-z0-9_-]+"}
+_ENTRY_NAMES = {"env": references.VARIABLE_NAME, "headers": r"[A-Za-z0-9_-]+"}
 _SWITCH = {"true": True, "yes": True, "all": True, "false": False, "no": False, "none": False}
 
 

@@ -1,6 +1,5 @@
 """The form of a team tool."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from rota_services.errors import Invalid
 from rota_services.guests.scopes import sight_of_member
 from rota_services.models.calls import Tool
 from rota_services.teams.roster import Roster, Seat, roster
-from rota_services.text import storable, storable_json
+from rota_services.text import storable, storable_json, strict_json
 
 
 class Place(NamedTuple):
@@ -76,7 +75,7 @@ def typed(arguments: dict[str, Any], shape: type[T]) -> T:
 
 def parse_arguments(text: str) -> dict[str, Any]:
     try:
-        value = json.loads(text.strip() or "{}")
+        value = strict_json(text.strip() or "{}")
         arguments = storable_json(value) if "\\u" in text else value
     except (ValueError, RecursionError) as error:
         raise Invalid(f"The arguments are not valid JSON ({error}). Call it again.") from None

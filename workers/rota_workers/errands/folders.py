@@ -2,24 +2,17 @@
 
 import hashlib
 import os
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from rota_services.db.schema.organisation import Worktree
 from rota_services.engine.moves import Finding, ListTools, MakeFolder, RemoveWorktree
 from rota_services.errors import Conflict, Invalid
+from rota_services.files.kinds import is_ignored_cache
 from rota_services.settings import settings
 from rota_workers.errands.git import Git
 from rota_workers.workplace import git_directory, require_git_directory, resolve
 
 _LONGEST_REF = 200
-# What tools make again by themselves. Not `build` or `dist`, where a result may have been put.
-_CACHES = (
-    *("__pycache__", "*.pyc", "*.egg-info", ".venv", "venv", ".tox", ".nox", ".coverage"),
-    *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".cache", ".gradle"),
-    *("node_modules", ".next", ".turbo", ".parcel-cache", ".eslintcache", "*.tsbuildinfo"),
-    *("*.o", "*.class", ".DS_Store"),
-)
 
 
 def make_folder(errand: MakeFolder, wanted: ListTools | None) -> Finding:
@@ -127,13 +120,8 @@ def _require_only_caches_ignored(git: Git, path: Path) -> None:
     """Git removes what it ignores without a word."""
     listed = git.do(path, "status", "--porcelain", "--ignored=matching", "--ignore-submodules")
     ignored = (line.removeprefix("!! ").strip('"') for line in listed.splitlines())
-    if work := [name for name in ignored if not is_cache(path, Path(name))]:
+    if work := [name for name in ignored if not is_ignored_cache(path, Path(name))]:
         raise Conflict(
             f"{path} has files that git ignores ({', '.join(work[:5])}). "
             "Have them committed, moved or deleted first."
         )
-
-
-def is_cache(worktree: Path, name: Path) -> bool:
-    named = any(fnmatchcase(part, cache) for part in name.parts for cache in _CACHES)
-    return named or os.path.lexists(worktree / name / "CACHEDIR.TAG")

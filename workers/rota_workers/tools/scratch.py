@@ -22,7 +22,6 @@ from rota_workers.tools.files.pace import sha256_of
 MOST_CHANGED_FILES = 2000
 MOST_CHANGED_BYTES = 2**30
 _PROGRAMS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")  # Modes are not stored, so the start tells.
-_MARKS_A_CACHE = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 _OUTAGE_SECONDS = 0.5
 
 
@@ -117,7 +116,7 @@ def scratch_copy(thread_id: str) -> Iterator[Scratch]:
 
 
 def _is_cache(path: str, inside: list[str]) -> bool:
-    marked = any(Path(each).name in _MARKS_A_CACHE for each in inside)
+    marked = any(Path(each).name in kinds.CACHE_MARKS for each in inside)
     return marked or Path(path).name in kinds.CACHE_NAMES
 
 

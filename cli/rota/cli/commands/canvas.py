@@ -15,6 +15,7 @@ from rota.records import ImportedTask, parse
 from rota_services.errors import Invalid
 from rota_services.phrases import counted
 from rota_services.syntax_errors import explained
+from rota_services.text import strict_json
 
 
 def canvas_options(parser: Parser) -> None:
@@ -87,7 +88,7 @@ def _import(args: Namespace) -> None:
 def _read(name: str) -> dict[str, Any]:
     text = read_text(name)
     try:
-        document = json.loads(text)
+        document = strict_json(text)
     except RecursionError:
         raise Invalid(f"{name} is nested too deeply to be a JSON Canvas.") from None
     except ValueError as error:

@@ -1,6 +1,5 @@
 """rota spaces, providers and secrets."""
 
-import json
 from argparse import Namespace
 from contextlib import suppress
 from typing import Any
@@ -13,6 +12,7 @@ from rota.cli.connection import connect
 from rota.cli.exits import Exit
 from rota.cli.output import note, say, say_records, say_table
 from rota_services.errors import Conflict, Invalid
+from rota_services.text import strict_json
 
 _SPACE_ACTIONS = {"list": "", **dict.fromkeys(("add", "show", "grant", "revoke"), "NAME")}
 _PROVIDER_ACTIONS = {"list": "", "set": "NAME", "remove": "NAME", "default": "MODEL"}
@@ -143,7 +143,7 @@ def _set_provider(client: Client, args: Namespace) -> Provider:
 
 def _json_or_text(value: str) -> Any:
     with suppress(ValueError):
-        return json.loads(value)
+        return strict_json(value)
     return value
 
 

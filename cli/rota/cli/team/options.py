@@ -4,7 +4,8 @@ import re
 from argparse import ArgumentTypeError
 from typing import Any
 
-from rota.cli.arguments import Parser, strict_json
+from rota.cli.arguments import Parser
+from rota_services.text import strict_json
 
 _NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)", re.ASCII)
 

@@ -5,7 +5,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from rota_services.actors import Actor
-from rota_services.budgets import shared
 from rota_services.db.schema.organisation import Team
 from rota_services.db.tx import Tx
 from rota_services.items import casting
@@ -16,7 +15,7 @@ from rota_services.items.folder.team_md import MemberEntry
 from rota_services.items.roster_rows import ALL_STAGES, INHERIT
 from rota_services.phrases import quoted, suggestion
 from rota_services.teams import applying, editing
-from rota_services.teams.changes import stored_spec
+from rota_services.teams.changes import spec_of
 from rota_services.teams.cli_spec import PRESETS
 from rota_services.teams.files import explain
 from rota_services.teams.mistakes import FieldMistake, LineMistake
@@ -37,7 +36,7 @@ def settle(
     unattended: bool,
 ) -> tuple[Roster, list[str]]:
     """`now`: that team's own folder. `place`: its `workspaces`. Also gives what has changed."""
-    stored = stored_spec(team, shared.read_of(tx, [team.id])) if team else None
+    stored = spec_of(tx, team) if team else None
     before = stored.model_dump(exclude_defaults=True) if stored else {}
     try:
         wanted = _overlaid(before, folder, now, team) | place

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rota_services.errors import Conflict
+from rota_services.files.kinds import is_ignored_cache
 from rota_services.host.files import write_private
 from rota_services.host.private import real
 from rota_services.phrases import some_of
 from rota_services.settings import settings
 from rota_services.text import shortened, storable
-from rota_workers.errands.folders import is_cache
 
-_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _LONGEST_NAME = 200
 
 
@@ -43,10 +42,7 @@ def _is_litter(tree: Path, name: Path) -> bool:
         with os.scandir(path) as entries:
             if next(entries, None) is None:
                 return True
-    # A folder that ignores itself, as a virtual environment does, is listed by what it holds.
-    folders = (name, *name.parents[:-1])
-    marked = any(os.path.lexists(tree / each / mark) for each in folders for mark in _MARKS)
-    return marked or is_cache(tree, name)
+    return is_ignored_cache(tree, name)
 
 
 def _told(member: str, work: list[str], folder: Path) -> str:
