@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import re
 import secrets
 from collections.abc import Mapping
 from enum import StrEnum
@@ -178,6 +179,11 @@ def signature_of(turn: Turn) -> str:
 
 def is_signed_by_turn(signature: str) -> bool:
     return signature.startswith(_TURN_SIGNATURE)
+
+
+def is_unattended(signature: str) -> bool:
+    """Rota itself, a task or a trigger. A name that somebody chose has a space in it."""
+    return bool(re.fullmatch(rf"{SYSTEM.name}|(task|trigger):\S+", signature))
 
 
 def turn_actor(tx: Tx, turn: Turn) -> Actor:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from rota_services.db.schema.board import Task
 from rota_services.tasks import layout
-from rota_services.tasks.board import shown_status
+from rota_services.tasks.standing import shown_status
 from rota_services.teams.roster import Roster, Seat
 from rota_services.teams.spec import TaskSpec
 

@@ -13,7 +13,7 @@ from rota_api.console import assets, prose, session, wording
 from rota_api.console.routes import ROUTES
 from rota_api.console.stream import draft_of
 from rota_services.actors import Actor
-from rota_services.tasks.board import shown_status
+from rota_services.tasks.standing import shown_status
 from rota_services.views import run_error
 
 _THEMES = ("light", "dark")

@@ -22,7 +22,7 @@ from rota_services.files import queries as files
 from rota_services.files import uploads
 from rota_services.files.artifacts import content_of, name_of, parts
 from rota_services.runs import queries, starting, stopping
-from rota_services.tasks.board import shown_status
+from rota_services.tasks.standing import shown_status
 from rota_services.teams import finding, templates
 from rota_services.text import storable
 from rota_services.views import iso_time, run_error, run_output, run_usage

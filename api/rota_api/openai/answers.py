@@ -18,7 +18,7 @@ from rota_services.decisions.queries import open_in_run
 from rota_services.engine.charges import BYTES_PER_TOKEN
 from rota_services.errors import Refusal, Unavailable
 from rota_services.runs.queries import run_tasks
-from rota_services.tasks.board import shown_status
+from rota_services.tasks.standing import shown_status
 from rota_services.views import run_usage
 
 _NEWS_SECONDS = 2

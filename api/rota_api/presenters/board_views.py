@@ -7,8 +7,8 @@ from rota_services.db.schema.work import Message
 from rota_services.history.activity import Activity, Kind
 from rota_services.history.boards import BoardTask
 from rota_services.history.work import Escalation
-from rota_services.tasks.board import shown_status
 from rota_services.tasks.queries import derived_id
+from rota_services.tasks.standing import shown_status
 from rota_services.views import View, milliseconds
 
 BoardStatus = Literal["pending", "in_progress", "done", "rejected", "blocked"]

@@ -17,8 +17,8 @@ from rota_services.db.schema.board import (
 )
 from rota_services.db.schema.journal import Event
 from rota_services.db.schema.work import Message
-from rota_services.tasks.board import shown_status
 from rota_services.tasks.queries import attempt_id
+from rota_services.tasks.standing import shown_status
 from rota_services.views import View, milliseconds
 
 

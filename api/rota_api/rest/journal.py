@@ -10,7 +10,7 @@ from rota_services.db.schema.journal import Step, StepKind, Turn, TurnState
 from rota_services.db.tx import Tx
 from rota_services.runs import queries, stopping
 from rota_services.runs.task_usage import usage_by_task
-from rota_services.tasks.board import shown_status
+from rota_services.tasks.standing import shown_status
 from rota_services.views import UsageView, View, milliseconds, usage_view
 
 

@@ -11,8 +11,8 @@ from rota_api.rpc.records import Json, present, seconds
 from rota_services.db.schema.board import Artifact, Attempt, Priority, Task, TaskStatus
 from rota_services.db.schema.journal import Event
 from rota_services.db.schema.work import Message
-from rota_services.tasks.board import shown_status
 from rota_services.tasks.queries import attempt_id, derived_id
+from rota_services.tasks.standing import shown_status
 
 _DISPATCHED = {"managed_by": "dispatcher"}
 _ARTIFACT_TYPES = ("report", "code", "plan")

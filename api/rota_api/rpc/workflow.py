@@ -8,8 +8,8 @@ from rota_services.actors import Actor
 from rota_services.db.schema.board import TaskStatus
 from rota_services.db.tx import Tx
 from rota_services.tasks.actions import review_task
-from rota_services.tasks.board import shown_status
 from rota_services.tasks.canvas import export_canvas, import_canvas
+from rota_services.tasks.standing import shown_status
 from rota_services.teams.finding import find_team
 
 ReviewerKind = Literal["user", "lead_agent", "auto"]

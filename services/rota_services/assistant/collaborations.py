@@ -6,10 +6,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from rota_services import receipts
-from rota_services.actors import WORKING, Actor, Right
+from rota_services.actors import SYSTEM, WORKING, Actor, Right
 from rota_services.agents.apps import DEFAULT_TOOLS
 from rota_services.assistant import TOOL_SOURCE
-from rota_services.chat import messages
 from rota_services.db.schema.organisation import Profile, Team
 from rota_services.db.schema.work import Run
 from rota_services.db.statements import matching
@@ -51,7 +50,7 @@ def collab_start(tx: Tx, actor: Actor, args: Start) -> Change:
     """Start a temporary team on a goal. It returns at once, and the team's result reaches you
     later as a message. A conversation has one at a time."""
     asking = tx.get(Run, actor.id.removeprefix("run:"))
-    if asking.started_by == messages.SYSTEM:  # Or each result could start the next, for ever.
+    if asking.started_by == SYSTEM.name:  # Or each result could start the next, for ever.
         raise Conflict("Only a person's message can start a collaboration. Ask them first.")
     if earlier := latest(tx, asking.thread_id):
         _make_way(tx, actor, earlier)

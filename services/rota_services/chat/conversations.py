@@ -12,7 +12,7 @@ from rota_services.guests.scopes import sight_of
 from rota_services.history import epochs
 from rota_services.history.work import work_of
 from rota_services.runs.models import check_models
-from rota_services.runs.stopping import open_runs_in, open_runs_of
+from rota_services.runs.queries import open_runs_in, open_runs_of
 from rota_services.teams.finding import find_team
 from rota_services.teams.roster import Roster, Seat
 from rota_services.threads import lock_thread, open_thread

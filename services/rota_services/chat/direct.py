@@ -11,7 +11,7 @@ from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, prompts, working_set
 from rota_services.errors import Invalid
 from rota_services.runs.opening import open_run
-from rota_services.runs.stopping import open_runs_in
+from rota_services.runs.queries import open_runs_in
 from rota_services.teams.roster import Seat
 
 

@@ -2,7 +2,7 @@
 
 import difflib
 
-from rota_services.actors import signature_of
+from rota_services.actors import SYSTEM, signature_of
 from rota_services.chat import messages
 from rota_services.chat.mentions import mentions
 from rota_services.db.schema.journal import Purpose, Session, Turn
@@ -10,7 +10,7 @@ from rota_services.db.schema.work import Message, MessageKind, Run, RunKind
 from rota_services.db.tx import Tx
 from rota_services.engine import inbox, prompts
 from rota_services.events import emit
-from rota_services.runs.opening import open_run
+from rota_services.runs import opening
 from rota_services.teams.roster import Roster, Seat, roster
 
 MOST_HOPS, MOST_PER_MESSAGE, MOST_WAKES = 6, 5, 32
@@ -49,7 +49,7 @@ def notice(tx: Tx, run: Run, text: str) -> Message:
 
 def tell_lead(tx: Tx, thread_id: str, run: Run | None, text: str) -> None:
     """Within `run`, if there is one. After a cancel nothing starts, so the lead hears it later."""
-    run = run or open_run(tx, thread_id, RunKind.CHAT, text, started_by=messages.SYSTEM)
+    run = run or opening.open_run(tx, thread_id, RunKind.CHAT, text, started_by=SYSTEM.name)
     message, team = notice(tx, run, text), roster(tx, run.team_id)
     if run.status.is_open and not team.lead.profile.cli:
         wake(tx, run, team.lead, message, hop=0)

@@ -21,7 +21,7 @@ from rota_services.engine import breakers, ending, journal, outside, prompts, tu
 from rota_services.errors import Conflict, Invalid
 from rota_services.items import gates
 from rota_services.runs.limits import enforce_limits
-from rota_services.runs.starting import start_rework
+from rota_services.runs.rework import start_rework
 from rota_services.tasks import reviews
 from rota_services.teams.roster import roster
 from rota_services.threads import lock_thread, lock_threads

@@ -21,7 +21,7 @@ from rota_services.engine.moves import Claim, ListTools, Move
 from rota_services.engine.setup import seat_of
 from rota_services.errors import Invalid
 from rota_services.forks import replaying
-from rota_services.items import chores, seating
+from rota_services.items import chore_turns, seating
 from rota_services.teams.neighbours import others_servers
 from rota_services.teams.roster import Roster, Seat, roster
 from rota_services.triggers import watched
@@ -32,7 +32,7 @@ def advance(tx: Tx, turn: Turn, claim: Claim) -> Move:
         return None
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     if session.chore:
-        return chores.advance(tx, turn, session, claim)
+        return chore_turns.advance(tx, turn, session, claim)
     if session.seated and (
         (errand := seating.open_seat(tx, turn, session, claim)) or turn.ended_at
     ):

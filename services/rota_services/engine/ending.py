@@ -18,7 +18,7 @@ from rota_services.engine import (
     turns,
     working_set,
 )
-from rota_services.items import chores, gates
+from rota_services.items import chore_turns, gates
 from rota_services.runs import holds
 from rota_services.signals import Stop
 from rota_services.tasks import attempts, board, handing_in, reviews
@@ -159,7 +159,7 @@ def _go_without(tx: Tx, session: Session, run: Run, outcome: RunStatus, reason: 
     elif session.purpose is Purpose.NAMING:
         naming.finish(tx, run, None)
     elif session.purpose is Purpose.CHORE:
-        chores.abandon(tx, session, run, reason)
+        chore_turns.abandon(tx, session, run, reason)
     elif run.kind is not RunKind.TASK:
         holds.doom(run, outcome, reason)
 

@@ -8,6 +8,7 @@ import uuid
 
 import msgspec
 
+from rota_services.actors import SYSTEM
 from rota_services.db.schema.guests import Assignment, JoinedTeam
 from rota_services.db.schema.journal import Lent, Turn, TurnState
 from rota_services.db.schema.work import Run, RunKind, RunStatus, Thread, ThreadKind
@@ -56,7 +57,7 @@ def take(tx: Tx, joined_id: str, work: frames.Work) -> Assignment:
     if is_new := not tx.tracked(Thread, thread_id):
         open_thread(tx, team, ThreadKind.RUN, id=thread_id)
     prompt = storable(work.prompt)
-    run = open_run(tx, thread_id, RunKind.GOAL, prompt[:_LONGEST_GOAL], started_by="system")
+    run = open_run(tx, thread_id, RunKind.GOAL, prompt[:_LONGEST_GOAL], started_by=SYSTEM.name)
     run.limit_usd = min(work.usd, run.limit_usd or work.usd)
     run.limit_tokens = min(work.tokens, run.limit_tokens or work.tokens)
     session = inbox.thread_session(tx, run, team.lead.agent_id)

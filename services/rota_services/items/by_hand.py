@@ -6,7 +6,7 @@ from rota_services.db.tx import Tx
 from rota_services.engine import ending
 from rota_services.errors import Conflict
 from rota_services.items import gates, stages, state, stops
-from rota_services.tasks import board
+from rota_services.tasks import board, standing
 from rota_services.teams.roster import Seat, roster
 
 
@@ -28,7 +28,7 @@ def set_status(tx: Tx, task: Task, status: TaskStatus, error: str | None) -> Non
     item, team = tx.get(Item, task.id), roster(tx, task.team_id)
     if status is not TaskStatus.CANCELLED:
         gates.require_none_pending(item)
-    if status in board.MET:
+    if status in standing.MET:
         stages.require_passed(team.charter, item.passed, stages.end(team.charter), "Finishing it")
     gates.withdraw(tx, item)
     was, task.blocker = task.status, None

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from rota_services.actors import SYSTEM
 from rota_services.budgets.caps import cap_task
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Dispatch, Item, Repository
@@ -19,7 +20,7 @@ from rota_services.errors import Conflict, Invalid
 from rota_services.items import gates, shipping, views
 from rota_services.runs import opening
 from rota_services.spaces import DEFAULT
-from rota_services.tasks import board
+from rota_services.tasks import board, standing
 from rota_services.teams.roster import Roster
 
 USER, DISPATCH = "user", "dispatch"
@@ -86,7 +87,7 @@ def touch(tx: Tx, team: Roster, item: Item, by: str) -> None:
     item.changed_by = by
     item.changed_at = max(in_milliseconds(tx.now), next_change(item))
     task = tx.get(Task, item.id)
-    board.announce(tx, task, item=item.key, stage=task.stage)
+    standing.announce(tx, task, item=item.key, stage=task.stage)
     gates.ask_afresh(tx, team, item)
     shipping.push_if_due(tx, team, item)
 
@@ -126,9 +127,9 @@ def _new_run(tx: Tx, item: Item) -> Run:
     if earlier := tx.find(Run, thread_id=item.thread_id, item_id=item.id):
         last = max(earlier, key=lambda run: run.first_event)
         kept: dict[str, Any] = {"item_id": item.id, "output_schema": last.output_schema}
-        return opening.open_like(tx, last, RunKind.ITEM, started_by="system", **kept)
+        return opening.open_like(tx, last, RunKind.ITEM, started_by=SYSTEM.name, **kept)
     goal = f"{item.key}: {tx.get(Task, item.id).subject}"
-    return opening.open_run(tx, item.thread_id, RunKind.ITEM, goal, started_by="system")
+    return opening.open_run(tx, item.thread_id, RunKind.ITEM, goal, started_by=SYSTEM.name)
 
 
 def live_dispatches(tx: Tx, item: Item) -> list[Dispatch]:

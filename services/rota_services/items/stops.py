@@ -7,7 +7,7 @@ from rota_services.db.tx import Tx
 from rota_services.engine import ending
 from rota_services.items import driving, shipping, state, wording
 from rota_services.runs import holds
-from rota_services.tasks import board
+from rota_services.tasks import board, standing
 from rota_services.teams.roster import Roster
 
 _CUT_SHORT = (TaskStatus.PAUSED, TaskStatus.CANCELLED, TaskStatus.FAILED)
@@ -37,7 +37,7 @@ def tell_run(tx: Tx, team: Roster, item: Item) -> None:
     task, run = tx.get(Task, item.id), tx.get(Run, item.run_id) if item.run_id else None
     if not (run and run.status.is_open and (item.backed or run.kind is RunKind.ITEM)):
         return
-    if task.status in board.BROKEN:
+    if task.status in standing.BROKEN:
         ending.abort(tx, run, RunStatus.CANCELLED, f"A person set {item.key} to {task.status}.")
     elif task.status is TaskStatus.PAUSED:
         paused = f"A person paused {item.key}. {wording.to_go_on(team, item)}"

@@ -14,8 +14,8 @@ from rota_services.decisions.queries import list_decisions
 from rota_services.manager.tool import Arguments, OfTeam, Reference
 from rota_services.policy.granting import read_rules
 from rota_services.runs import queries as runs
-from rota_services.tasks import board
 from rota_services.tasks import queries as tasks
+from rota_services.tasks import standing
 from rota_services.teams import finding, templates
 from rota_services.teams.changes import spec_of
 from rota_services.teams.roster import roster
@@ -143,7 +143,7 @@ def _tasks(found: list[Task]) -> dict[str, object]:
             "id": task.id,
             "subject": _excerpt(task.subject),
             "owner": task.owner_name,
-            "status": board.shown_status(task),
+            "status": standing.shown_status(task),
             "outcome": _excerpt(task.error or task.result or ""),
         }
         for task in found[:_MOST_LISTED]

@@ -15,7 +15,7 @@ from rota_services.manager.tool import Change, Destroying, OfTeam, Reference, Te
 from rota_services.phrases import quoted
 from rota_services.runs import starting, stopping
 from rota_services.runs.queries import get_run
-from rota_services.tasks import actions, board
+from rota_services.tasks import actions, standing
 from rota_services.tasks.queries import get_task
 from rota_services.teams.finding import find_seat, find_team
 from rota_services.teams.roster import Roster
@@ -93,14 +93,14 @@ def create_task(tx: Tx, actor: Actor, args: NewTask) -> Change:
 def steer_task(tx: Tx, actor: Actor, args: Steering) -> Change:
     """Assign, pause or resume a task that is not under way, or retry one that failed."""
     team, task = _locked_task(tx, actor, args.team, args.task_id)
-    if task.status in board.UNDER_WAY:  # Any of these would throw its work or its review away.
+    if task.status in standing.UNDER_WAY:  # Any of these would throw its work or its review away.
         raise Conflict(f"That task is {task.status}. Wait for it, or cancel it.")
     if args.action == "assign":
         if not task.stage:
             require_no_gates(team)
         actions.update_task(tx, actor, task.id, owner=find_seat(team, args.owner).agent_id)
         return _task_change("Assigned", team, task)
-    if args.action == "retry" and task.status not in board.BROKEN:
+    if args.action == "retry" and task.status not in standing.BROKEN:
         raise Invalid(f"Only a failed or cancelled task can be retried; this is {task.status}.")
     verb, act = {
         "pause": ("Paused", actions.pause_task),

@@ -1,9 +1,8 @@
 """A new run, with the limits that every run has."""
 
-import re
 from typing import Any
 
-from rota_services.actors import SYSTEM, Actor
+from rota_services.actors import SYSTEM, Actor, is_unattended
 from rota_services.budgets import run_caps
 from rota_services.db.rows import new_id
 from rota_services.db.schema.work import Run, RunKind, Thread
@@ -14,8 +13,6 @@ from rota_services.runs import holds
 from rota_services.runs.labels import label_like
 from rota_services.teams.roster import roster
 from rota_services.teams.spec import Cap
-
-_UNATTENDED = re.compile(r"system|(task|trigger):\S+")  # A chosen name has a space in it.
 
 
 def open_run(
@@ -47,7 +44,7 @@ def open_run(
     )
     if kind not in (RunKind.NAMING, RunKind.CHORE):
         thread.last_run_id = run.id
-    if not _UNATTENDED.fullmatch(run.started_by):
+    if not is_unattended(run.started_by):
         thread.stopped = False
     emit(tx, run, "run.started", kind=kind, teamId=team.id, teamName=team.name, lead=team.lead.name)
     holds.count(tx, run)

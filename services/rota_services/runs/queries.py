@@ -7,8 +7,8 @@ from rota_services.db.pages import Page, read_page
 from rota_services.db.rows import is_id
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.journal import Input, Step, Turn
-from rota_services.db.schema.work import CUT_SHORT, Run, RunStatus
-from rota_services.db.statements import Query, Statement
+from rota_services.db.schema.work import CUT_SHORT, Run, RunStatus, Thread
+from rota_services.db.statements import Query, Statement, matching
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
 from rota_services.runs.labels import runs_with
@@ -134,3 +134,14 @@ def number_of_step(tx: Tx, run: Run, step: Step) -> int:
 
 def run_inputs(tx: Tx, actor: Actor, run_id: str) -> list[Input]:
     return tx.read(_INPUTS, run_id=get_run(tx, actor, run_id).id)
+
+
+def open_runs_of(tx: Tx, team_id: str) -> list[Run]:
+    """Not to be changed."""
+    return tx.read(matching(Run, ("team_id",), ("ended_at",)), team_id=team_id)
+
+
+def open_runs_in(tx: Tx, thread: Thread) -> list[Run]:
+    """Newest first: stopped in that order, none hands its member on to one that is next to go."""
+    runs = tx.find(Run, team_id=thread.team_id, thread_id=thread.id, ended_at=None)
+    return sorted(runs, key=lambda run: -run.first_event)

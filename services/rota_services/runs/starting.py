@@ -1,17 +1,15 @@
 """Starting a run."""
 
-import graphlib
 from datetime import timedelta
 from typing import Any
 
 from msgspec import Struct
 
 from rota_services.actors import Actor, Right
-from rota_services.budgets import caps, run_caps
+from rota_services.budgets import run_caps
 from rota_services.db.rows import new_id
-from rota_services.db.schema.board import Priority, Reviewer, Task, Terms
 from rota_services.db.schema.files import Attachment
-from rota_services.db.schema.journal import Purpose, Session
+from rota_services.db.schema.journal import Purpose
 from rota_services.db.schema.work import Run, RunKind, Thread, ThreadKind
 from rota_services.db.tx import Tx
 from rota_services.engine import inbox, prompts
@@ -19,22 +17,20 @@ from rota_services.engine.folders import can_make_files
 from rota_services.errors import Conflict, Invalid
 from rota_services.files import contents, kinds, thread_files
 from rota_services.files.uploads import Upload, check_together
-from rota_services.items import driving, finding
+from rota_services.items import driving
 from rota_services.models.calls import Stored
 from rota_services.outputs import usable_schema
 from rota_services.runs.given import with_input
 from rota_services.runs.labels import label_run
 from rota_services.runs.models import check_models
-from rota_services.runs.opening import open_like, open_run
-from rota_services.runs.queries import earlier_in_series
-from rota_services.runs.stopping import open_runs_of
+from rota_services.runs.opening import open_run
+from rota_services.runs.queries import earlier_in_series, open_runs_of
 from rota_services.settings import settings
-from rota_services.tasks import board, carrying
+from rota_services.tasks import board, plan
 from rota_services.teams.applying import apply_team, team_or_template
 from rota_services.teams.finding import lock_team
-from rota_services.teams.roster import Roster, roster
-from rota_services.teams.spec import Cap, TaskSpec, TeamSpec
-from rota_services.teams.templates import fill
+from rota_services.teams.roster import Roster
+from rota_services.teams.spec import Cap, TeamSpec
 from rota_services.threads import open_thread
 
 
@@ -145,26 +141,7 @@ def brief_lead(tx: Tx, team: Roster, run: Run) -> None:
     text, at_once = "\n\n".join(parts), not (planned or driven)
     inbox.deliver(tx, lead, run, text, wakes=at_once, opens_job=True, file_ids=run.file_ids)
     if planned:
-        board.start_ready(tx, _lay_out_plan(tx, run, team, lead))
-
-
-def start_rework(tx: Tx, actor: Actor, earlier: Run, note: str | None) -> Run:
-    """A new run in the same thread, where the lead remembers the work and the files still are."""
-    if not note:
-        raise Invalid("Say what should change.")
-    team = roster(tx, earlier.team_id)
-    team.require_active()
-    schema = earlier.output_schema
-    run = open_like(tx, earlier, RunKind.GOAL, actor, started_by=actor.name, output_schema=schema)
-    run_caps.keep_default_of(team, run, earlier)
-    if item := finding.item_of_goal(tx, earlier):
-        driving.take_up_again(tx, team, run, item)
-    lead = inbox.thread_session(tx, run, team.lead.agent_id)
-    if not carrying.carry_over(tx, run):
-        raise Conflict("Another run is changing these files. Send them back when it has ended.")
-    text = prompts.rework("a person", note, prompts.YOURS_STANDS, prompts.THEIRS_STANDS)
-    inbox.deliver(tx, lead, run, text, opens_job=True)
-    return run
+        board.start_ready(tx, plan.lay_out(tx, run, team, lead))
 
 
 def _attach(tx: Tx, thread: Thread, upload: Upload) -> tuple[Attachment, Stored]:
@@ -179,46 +156,3 @@ def _attach(tx: Tx, thread: Thread, upload: Upload) -> tuple[Attachment, Stored]
         image=contents.save_with(tx, thread.id, *upload.image) if upload.image else None,
     )
     return tx.add(attachment), content
-
-
-def _lay_out_plan(tx: Tx, run: Run, team: Roster, lead: Session) -> list[Task]:
-    specs = {spec.key: spec for spec in team.charter.tasks}
-    needed = {key for spec in specs.values() for key in spec.after}
-    last = [spec for spec in specs.values() if spec.key not in needed]
-    values = {"goal": run.goal, "team_name": team.name, "leader": team.lead.name}
-    tasks: dict[str, Task] = {}
-    for spec in _in_order(specs):
-        owner = team.named(spec.owner)
-        assert owner
-        terms = Terms(
-            retries=spec.retries,
-            timeout_seconds=spec.timeout,
-            review=Reviewer(spec.review) if spec.review else None,
-            criteria=spec.criteria,
-            verify=spec.verify,
-            output_schema=spec.output_schema,
-        )
-        task = tasks[spec.key] = board.add(
-            tx,
-            run.thread_id,
-            owner,
-            delegation=(run, lead),
-            key=spec.key,
-            subject=fill(spec.subject or spec.key, {k: v[:200] for k, v in values.items()}),
-            brief=fill(spec.brief, values),
-            priority=Priority(spec.priority),
-            after=tuple(tasks[key].id for key in spec.after),
-            terms=terms,
-            metadata={"template_name": team.template_name} if team.template_name else {},
-        )
-        task.concludes_run = len(last) == 1 and last[0] is spec and owner is team.lead
-        if spec.budget:
-            task.budget_ids = (caps.cap_task(tx, task, spec.budget.usd, spec.budget.tokens).id,)
-    return list(tasks.values())
-
-
-def _in_order(specs: dict[str, TaskSpec]) -> list[TaskSpec]:
-    order: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter(dict.fromkeys(specs, ()))
-    for key, spec in specs.items():
-        order.add(key, *spec.after)
-    return [specs[key] for key in order.static_order()]

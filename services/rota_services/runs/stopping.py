@@ -3,9 +3,9 @@
 from rota_services.actors import Actor, Right
 from rota_services.db.schema.journal import Turn
 from rota_services.db.schema.work import Run, RunStatus, Thread, ThreadKind
-from rota_services.db.statements import matching
 from rota_services.db.tx import Tx
 from rota_services.engine import ending, working_set
+from rota_services.runs.queries import open_runs_in, open_runs_of
 from rota_services.teams.finding import find_team
 from rota_services.teams.status import status_of
 from rota_services.threads import lock_thread, lock_threads
@@ -36,17 +36,6 @@ def pause_team(tx: Tx, actor: Actor, team_reference: str) -> None:
         threads.add(current)
     checked = (tx.peek(Thread, thread_id) for thread_id in _threads_with_checks(tx, team.id))
     _stop_threads(tx, threads | {t.id for t in checked if t and t.kind is ThreadKind.RUN})
-
-
-def open_runs_of(tx: Tx, team_id: str) -> list[Run]:
-    """Not to be changed."""
-    return tx.read(matching(Run, ("team_id",), ("ended_at",)), team_id=team_id)
-
-
-def open_runs_in(tx: Tx, thread: Thread) -> list[Run]:
-    """Newest first: stopped in that order, none hands its member on to one that is next to go."""
-    runs = tx.find(Run, team_id=thread.team_id, thread_id=thread.id, ended_at=None)
-    return sorted(runs, key=lambda run: -run.first_event)
 
 
 def cancel_turn(tx: Tx, actor: Actor, turn_id: str) -> Turn:

@@ -16,7 +16,7 @@ from rota_services.db.tx import Tx
 from rota_services.engine import ending
 from rota_services.errors import Conflict, Invalid
 from rota_services.items import by_hand
-from rota_services.tasks import board, control, past, reviews, terms
+from rota_services.tasks import board, control, past, reviews, standing, stranding, terms
 from rota_services.tasks.queries import get_task
 from rota_services.teams.finding import find_team, under_lock
 from rota_services.teams.roster import Roster, Seat, roster
@@ -80,7 +80,7 @@ def create_tasks(
         tx.discard()
     else:
         board.start_ready(tx, tasks)
-        board.tell_of_stranded(tx, [task for task in tasks if task.stranded and task.owner_id])
+        stranding.tell_of_stranded(tx, [task for task in tasks if task.stranded and task.owner_id])
     return tasks
 
 
@@ -111,17 +111,17 @@ def update_task(
         control.assign(tx, task, _owner(roster(tx, task.team_id), owner))
     task.result = task.result if result is None else _checked_text(result)
     if status and status is not task.status:
-        control.set_status(tx, task, status, result if status in board.BROKEN else None)
+        control.set_status(tx, task, status, result if status in standing.BROKEN else None)
         task.result = task.result if result is None else result
         task.stopped_by_person |= status is TaskStatus.CANCELLED
     elif revised and task.status is TaskStatus.WAITING_REVIEW:
         reviews.withdraw(tx, task)  # A reviewer must see the text that they approve.
         reviews.request(tx, task)
     else:
-        board.announce(tx, task)
+        standing.announce(tx, task)
         control.go_on(tx, task)
-    if unowned and task.owner_id and task.stranded and task.status in board.UNSTARTED:
-        board.tell_of_stranded(tx, [task])
+    if unowned and task.owner_id and task.stranded and task.status in standing.UNSTARTED:
+        stranding.tell_of_stranded(tx, [task])
     return task
 
 
@@ -196,12 +196,12 @@ def delete_task(tx: Tx, actor: Actor, task_id: str) -> None:
     """What was spent on it stays in the journal."""
     task = _locked(tx, actor, task_id, Right.MANAGE)
     by_hand.require_deletable(tx, task)
-    if waiting := board.dependants(tx, task):
+    if waiting := standing.dependants(tx, task):
         raise Conflict(f"The task {waiting[0].subject!r} depends on it. Delete that first.")
     if task.run_id and tx.get(Run, task.run_id).status.is_open:
         raise Conflict("Its run is still open. Cancel that first.")
     task_caps.delete_with(tx, task)
-    board.announce(tx, task, "task.deleted")
+    standing.announce(tx, task, "task.deleted")
     for blocker_id in task.after:
         for link in tx.find(Dependency, blocker_id=blocker_id, task_id=task.id):
             tx.delete(link)

@@ -8,7 +8,7 @@ from rota_services.db.schema.board import Attempt, AttemptStatus, Task, TaskStat
 from rota_services.db.tx import Tx
 from rota_services.engine import prompts, turns
 from rota_services.settings import settings
-from rota_services.tasks import board, reviews
+from rota_services.tasks import board, holding, reviews, standing
 
 _LONGEST_BACK_OFF = 120
 
@@ -56,8 +56,8 @@ def block(tx: Tx, task: Task, need: str) -> None:
     """It stays in progress, and its delegator is told what it needs."""
     close(tx, task, AttemptStatus.ABANDONED, error=f"Blocked: {need}")
     task.blocker = need
-    board.announce(tx, task, blocker=need)
-    board.release(tx, task)
+    standing.announce(tx, task, blocker=need)
+    holding.release(tx, task)
 
 
 def fail(tx: Tx, task: Task, error: str, *, final: bool = False) -> None:

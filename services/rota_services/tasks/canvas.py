@@ -13,7 +13,7 @@ from rota_services.db.tx import Tx
 from rota_services.errors import Invalid
 from rota_services.mismatches import explained
 from rota_services.phrases import quoted
-from rota_services.tasks import board, cards
+from rota_services.tasks import cards, standing
 from rota_services.tasks.actions import Draft, create_tasks
 from rota_services.tasks.canvas_arrows import FACING, Box, Sides
 from rota_services.tasks.canvas_geometry import place
@@ -70,7 +70,7 @@ def export_canvas(
     blockers = {task.id: [b for b in task.after if b in tasks] for task in tasks.values()}
     texts = {
         task.id: cards.write_card(
-            task.subject, task.brief, board.shown_status(task), task.owner_name
+            task.subject, task.brief, standing.shown_status(task), task.owner_name
         )
         for task in tasks.values()
     }
@@ -91,7 +91,7 @@ def import_canvas(
 
 
 def _node(task: Task, text: str, box: Box) -> dict[str, Any]:
-    status = board.shown_status(task)
+    status = standing.shown_status(task)
     return {
         "id": task.id,
         "type": "text",

@@ -11,7 +11,8 @@ from rota_services.db.tx import Tx
 from rota_services.engine import ending, inbox, prompts
 from rota_services.errors import Invalid
 from rota_services.items import by_hand
-from rota_services.tasks import board, past
+from rota_services.tasks import board, holding, past, standing
+from rota_services.tasks.delegation import Delegation
 from rota_services.teams.roster import Seat
 
 
@@ -20,7 +21,7 @@ def set_status(
     task: Task,
     status: TaskStatus,
     error: str | None = None,
-    by: board.Delegation | None = None,
+    by: Delegation | None = None,
 ) -> None:
     """From any status to any other. Whatever was working on it stops, and cannot overwrite this."""
     excuses = status is TaskStatus.SKIPPED and task.error and not error  # A member's skip.
@@ -30,21 +31,21 @@ def set_status(
         by_hand.set_status(tx, task, status, error)
         return
     _take_back(tx, task, f"The task was set to {status}.", by)
-    if status not in board.MET:
+    if status not in standing.MET:
         task.result = None  # It belonged to the status that the task is leaving.
-    board.move(tx, task, status, error, by or board.plan_of(tx, task))
+    board.move(tx, task, status, error, by or holding.plan_of(tx, task))
     go_on(tx, task)
 
 
-def retry(tx: Tx, task: Task, delegation: board.Delegation | None = None) -> None:
+def retry(tx: Tx, task: Task, delegation: Delegation | None = None) -> None:
     """Start again with all its retries. With `delegation`, under that run's budget."""
     by_hand.require_ordinary(task, "started again")
     _take_back(tx, task, "The task was started again.", delegation)
     task.result, task.failures = "", 0
-    delegation = delegation or board.plan_of(tx, task)
+    delegation = delegation or holding.plan_of(tx, task)
     if delegation and task.owner_id and not task.holding and not task.stranded:
         task.concludes_run = False
-        board.join(tx, task, delegation)
+        holding.join(tx, task, delegation)
     board.move(tx, task, TaskStatus.PENDING, by=delegation)
     go_on(tx, task)
 
@@ -55,9 +56,9 @@ def pause(tx: Tx, task: Task) -> None:
     set_status(tx, task, TaskStatus.PAUSED)
 
 
-def resume(tx: Tx, task: Task, by: board.Delegation | None = None) -> None:
+def resume(tx: Tx, task: Task, by: Delegation | None = None) -> None:
     if task.status is not TaskStatus.PAUSED:
-        raise Invalid(f"That task is not paused; it is {board.shown_status(task)}.")
+        raise Invalid(f"That task is not paused; it is {standing.shown_status(task)}.")
     set_status(tx, task, TaskStatus.PENDING, by=by)
 
 
@@ -91,7 +92,7 @@ def comment(tx: Tx, task: Task, author: Seat | str, text: str, posted_by: str) -
     return message
 
 
-def _take_back(tx: Tx, task: Task, reason: str, by: board.Delegation | None = None) -> None:
+def _take_back(tx: Tx, task: Task, reason: str, by: Delegation | None = None) -> None:
     past.keep(tx, task)
     if by and task.session_id:
         tx.get(Session, task.session_id).dropped_by_member = True
@@ -107,7 +108,9 @@ def go_on(tx: Tx, task: Task) -> None:
     run, stalled = tx.get(Run, task.run_id), f"The task {task.subject!r} is paused or has no owner."
     if task.session_id or task.status is TaskStatus.WAITING_REVIEW:
         run.stalled = None if run.stalled == stalled else run.stalled
-    elif not task.delegator_id or (task.stranded and task.status in board.UNSTARTED):
-        board.release(tx, task)  # A run of its own ends. A delegator waits, unless it cannot start.
+    elif not task.delegator_id or (task.stranded and task.status in standing.UNSTARTED):
+        holding.release(
+            tx, task
+        )  # A run of its own ends. A delegator waits, unless it cannot start.
     elif task.status is TaskStatus.PAUSED or not task.owner_id:
         run.stalled = stalled

@@ -9,8 +9,8 @@ from rota_services.db.schema.board import Task, TaskStatus
 from rota_services.db.tx import Tx
 from rota_services.errors import Conflict
 from rota_services.tasks import actions
-from rota_services.tasks.board import shown_status
 from rota_services.tasks.queries import get_task
+from rota_services.tasks.standing import shown_status
 from rota_services.threads import lock_thread
 
 

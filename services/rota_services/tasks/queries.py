@@ -11,7 +11,7 @@ from rota_services.db.schema.journal import Event
 from rota_services.db.schema.work import Message
 from rota_services.db.statements import Query, any_of, matching
 from rota_services.db.tx import Tx
-from rota_services.tasks import attempts, board
+from rota_services.tasks import attempts, standing
 from rota_services.teams.finding import find_team
 from rota_services.teams.roster import Roster
 
@@ -26,7 +26,7 @@ _OUTLINE = (
 _OUTLINES = Query(
     Task, sa.select(*Task.table.c[_OUTLINE]).where(Task.table.c.team_id == sa.bindparam("team_id"))
 )
-# `board.shown_status` of a pending task, for the database.
+# `standing.shown_status` of a pending task, for the database.
 _SHOWN_AS = {
     TaskStatus.PENDING: "unmet = 0",
     TaskStatus.BLOCKED: "unmet > 0 AND broken = 0",
@@ -58,11 +58,13 @@ def _listed(
 ) -> list[Task]:
     tasks = tx.read(query, team_id=team.id)
     if status:
-        tasks = [task for task in tasks if board.shown_status(task) is status]
+        tasks = [task for task in tasks if standing.shown_status(task) is status]
     if owner:
         owner_id = _owner_id(team, owner)
         tasks = [task for task in tasks if task.owner_id == owner_id]
-    return sorted(tasks, key=lambda task: (board.RANK[task.priority], task.created_at, task.serial))
+    return sorted(
+        tasks, key=lambda task: (standing.RANK[task.priority], task.created_at, task.serial)
+    )
 
 
 def page_of_tasks(

@@ -16,7 +16,8 @@ from rota_services.decisions import asking
 from rota_services.engine import inbox, journal, prompts
 from rota_services.errors import Conflict, Forbidden, Invalid
 from rota_services.forks import pairing
-from rota_services.tasks import board, handing_in
+from rota_services.tasks import board, handing_in, holding
+from rota_services.tasks.delegation import Delegation
 from rota_services.teams.roster import roster
 
 APPROVE, REWORK, REJECT = "approve", "rework", "reject"
@@ -30,7 +31,7 @@ def require_members_may_steer(task: Task, *, skips: bool = False) -> None:
 
 def request(tx: Tx, task: Task) -> None:
     board.move(tx, task, TaskStatus.WAITING_REVIEW)
-    lead, run = roster(tx, task.team_id).lead, board.ensure_run(tx, task)
+    lead, run = roster(tx, task.team_id).lead, holding.ensure_run(tx, task)
     by_person = task.terms.review is Reviewer.USER or lead.agent_id == task.owner_id
     if by_person and run.fork and (verdict := pairing.carried_verdict(tx, run, task)):
         _apply(tx, task, verdict, sends_back=not verdict.approved and bool(verdict.note))
@@ -102,11 +103,11 @@ def rework(tx: Tx, task: Task, verdict: Verdict, reviewer: str) -> None:
 
 
 def send_back(
-    tx: Tx, task: Task, message: str, error: str | None = None, by: board.Delegation | None = None
+    tx: Tx, task: Task, message: str, error: str | None = None, by: Delegation | None = None
 ) -> Turn | None:
     """Have its owner go on in the same session, or brief a new owner afresh."""
     task.result = None
-    run = board.ensure_run(tx, task)
+    run = holding.ensure_run(tx, task)
     board.move(tx, task, TaskStatus.PENDING, error, by)
     if not task.session_id:
         board.start_ready(tx, [task])

@@ -9,7 +9,7 @@ from rota_services.db.tx import Tx
 from rota_services.engine import ending
 from rota_services.errors import Conflict, Invalid, NotFound
 from rota_services.events import emit_in
-from rota_services.runs.stopping import open_runs_of
+from rota_services.runs.queries import open_runs_of
 from rota_services.spaces import find_space
 from rota_services.teams import editing
 from rota_services.teams.finding import find_team, lock_team, look_up

@@ -21,7 +21,7 @@ from rota_services.db.schema.work import Thread
 from rota_services.db.statements import by_ids, matching
 from rota_services.db.tx import Tx
 from rota_services.errors import Invalid, NotFound
-from rota_services.tasks import board, control, reviews
+from rota_services.tasks import board, control, reviews, standing
 from rota_services.teams import editing, host_access, membership
 from rota_services.teams.finding import find_team, lock_team
 from rota_services.teams.roster import Roster, roster
@@ -201,9 +201,9 @@ def _restore_task(tx: Tx, team: Roster, task: Task, was: Task, diff: Diff) -> No
     def state(of: Task) -> tuple[Any, ...]:
         return of.owner_id, of.metadata, _resting_status(of)
 
-    if task.status in board.UNDER_WAY:
+    if task.status in standing.UNDER_WAY:
         diff.under_way.append(task.subject)
-    elif task.status not in board.MET and state(task) != state(was):
+    elif task.status not in standing.MET and state(task) != state(was):
         diff.to_update.append(task.subject)
         control.assign(tx, task, team.seats.get(was.owner_id or "", was.owner_id))
         task.metadata, task.terms, task.result = was.metadata, was.terms, was.result
@@ -213,7 +213,7 @@ def _restore_task(tx: Tx, team: Roster, task: Task, was: Task, diff: Diff) -> No
         if was.status is TaskStatus.WAITING_REVIEW and task.attempts == was.attempts:
             reviews.request(tx, task)
         else:
-            board.announce(tx, task)
+            standing.announce(tx, task)
 
 
 def _recreate(tx: Tx, team: Roster, was: Task) -> Task:

@@ -15,7 +15,7 @@ from rota_services.errors import Forbidden, Invalid
 from rota_services.guests.scopes import sight_of_member
 from rota_services.items import by_hand
 from rota_services.models.calls import Tool
-from rota_services.tasks import board, control, reviews
+from rota_services.tasks import board, control, reviews, standing
 from rota_services.tasks.terms import DEFAULT_RETRIES
 from rota_services.teams.roster import Roster, Seat, roster
 from rota_services.tools import delegate
@@ -125,8 +125,8 @@ def _steer(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> None:
 def _start(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> None:
     """Work that the lead starts joins its run, so that the run's limits hold for it."""
     delegation = delegate.delegation_for(tx, turn)
-    if task.holding or task.status in board.MET:
-        raise Invalid(f"Task #{task.serial} is {board.shown_status(task)}; leave it as it is.")
+    if task.holding or task.status in standing.MET:
+        raise Invalid(f"Task #{task.serial} is {standing.shown_status(task)}; leave it as it is.")
     if task.unmet:
         raise Invalid(f"Task #{task.serial} still waits for other tasks.")
     if arguments.action == "assign" or not task.owner_id:
@@ -137,11 +137,11 @@ def _start(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> None:
 
 def _line(task: Task) -> str:
     owner = task.owner_name or "no owner"
-    return f"#{task.serial} [{board.shown_status(task)}] {task.subject} ({owner})"
+    return f"#{task.serial} [{standing.shown_status(task)}] {task.subject} ({owner})"
 
 
 def _listing(tasks: list[Task]) -> str:
-    ordered = sorted(tasks, key=lambda t: (bool(t.ended_at), board.RANK[t.priority], t.serial))
+    ordered = sorted(tasks, key=lambda t: (bool(t.ended_at), standing.RANK[t.priority], t.serial))
     lines = [_line(task) for task in ordered[:_MOST_LISTED]]
     lines += [f"…and {len(tasks) - _MOST_LISTED} more"] if len(tasks) > _MOST_LISTED else []
     return prompts.material("result", "\n".join(lines) or "The board is empty.", task="the board")

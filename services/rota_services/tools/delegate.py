@@ -11,7 +11,8 @@ from rota_services.db.tx import Tx
 from rota_services.engine import ending, journal, prompts
 from rota_services.errors import Invalid
 from rota_services.models.calls import Tool
-from rota_services.tasks import board, reviews
+from rota_services.tasks import board, holding, reviews, standing
+from rota_services.tasks.delegation import Delegation
 from rota_services.teams.roster import Roster, Seat, roster
 from rota_services.text import shortened
 from rota_services.tools import hiring
@@ -114,7 +115,7 @@ def allowed_owner(tx: Tx, turn: Turn, name: str) -> Seat:
     return owner
 
 
-def delegation_for(tx: Tx, turn: Turn) -> board.Delegation:
+def delegation_for(tx: Tx, turn: Turn) -> Delegation:
     """Refuses if the turn may hand out no more work."""
     session, run = tx.get(Session, turn.session_id), tx.get(Run, turn.run_id)
     team, job = roster(tx, run.team_id), journal.job_of(session, run)
@@ -146,10 +147,10 @@ def inherit(tx: Tx, turn: Turn, task: Task) -> None:
 
 def require_it_can_finish(turn: Turn, blocker: Task) -> None:
     """A task may wait only for finished work, or for work that the same member has out."""
-    if blocker.status in board.MET:
+    if blocker.status in standing.MET:
         return
     if not (blocker.holding and blocker.delegator_id == turn.session_id):
-        status = board.shown_status(blocker)
+        status = standing.shown_status(blocker)
         raise Invalid(f"Task #{blocker.serial} is {status}, and is not work that you have out.")
 
 
@@ -171,7 +172,7 @@ def _revisit(tx: Tx, turn: Turn, task: Task, arguments: Arguments) -> str:
         raise Invalid(f"Task #{task.serial} has no result yet to send back.")
     if reworks:
         _require_no_overlap(tx, task)
-    board.join(tx, task, delegation := delegation_for(tx, turn))
+    holding.join(tx, task, delegation := delegation_for(tx, turn))
     task.concludes_run = False
     message = prompts.task_rework(turn.member, arguments.message or "", task)
     reviews.send_back(tx, task, message, by=delegation if reworks else None)
@@ -189,7 +190,7 @@ def _may_rework(tx: Tx, turn: Turn, task: Task) -> bool:
 
 def _require_no_overlap(tx: Tx, task: Task) -> None:
     """Done side by side, one would build on the other's old result."""
-    for other in (*tx.get_many(Task, task.after), *board.dependants(tx, task)):
+    for other in (*tx.get_many(Task, task.after), *standing.dependants(tx, task)):
         if other.holding and other.session_id:
             first, then = (other, task) if other.id in task.after else (task, other)
             raise Invalid(

@@ -19,7 +19,7 @@ from rota_services.db.tx import Tx
 from rota_services.errors import NotFound
 from rota_services.items.finding import item_of, items_of
 from rota_services.tasks import actions, columns, moving, queries
-from rota_services.tasks.board import shown_status
+from rota_services.tasks.standing import shown_status
 from rota_services.teams.finding import find_team
 from rota_services.teams.roster import Roster
 

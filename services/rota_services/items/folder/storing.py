@@ -16,7 +16,7 @@ from rota_services.items import gates, posts, state
 from rota_services.items.folder import names, rows, signatures
 from rota_services.items.folder.contents import Contents, History
 from rota_services.items.folder.lines import Remark
-from rota_services.tasks import board
+from rota_services.tasks import standing
 from rota_services.teams.roster import Roster
 from rota_services.threads import next_serial
 from rota_services.views import iso_time
@@ -104,7 +104,7 @@ def _update(tx: Tx, team: Roster, item: Item, history: History, stored: History)
     item.changed_at = max(last.at, state.next_change(item))
     decisions = [gate for gate in history.decided if gate not in stored.decided]
     _write(tx, team, item, last, _with_record_of(stored.last.content, last.content), decisions)
-    board.announce(tx, tx.get(Task, item.id), item=item.key, stage=last.content.stage)
+    standing.announce(tx, tx.get(Task, item.id), item=item.key, stage=last.content.stage)
 
 
 def _write(
