@@ -68,6 +68,17 @@ def test_parallel_seats_share_the_budget_and_it_cannot_drop_below_them(stack, mo
     assert team.fund(0.2)["budget"] == {"usd": 0.2, "spentUsd": 0.2, "codexRuns": 0}
 
 
+def test_the_least_budget_that_a_refusal_names_is_enough(stack, model):
+    model.script = lambda call: Say("done: built", usage=Usage(input_tokens=10, output_tokens=1004))
+    team = Staged(stack, "lead", {"name": "ann", "max_tokens": 2000})
+    team.put(owner="ann")
+    team.ended(team.dispatch("ann"))
+
+    with pytest.raises(Refused, match=r"\$1.01 spent or reserved"):
+        team.fund(1)
+    assert team.fund(1.01)["budget"]["usd"] == 1.01
+
+
 @pytest.mark.parametrize("raised_in", ["the inbox", "the item"])
 def test_a_seat_waits_at_the_wall_until_a_person_raises_it(stack, model, raised_in):
     busy = UseTools(("nothing", {}), usage=DIME)

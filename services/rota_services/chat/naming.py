@@ -5,7 +5,7 @@ from rota_services.db.schema.organisation import Naming, Team
 from rota_services.db.schema.work import Run, RunKind
 from rota_services.db.tx import Tx
 from rota_services.engine import inbox
-from rota_services.runs.opening import open_run
+from rota_services.runs import opening
 from rota_services.teams import editing
 from rota_services.teams.roster import Roster
 
@@ -16,7 +16,9 @@ def begin(tx: Tx, roster: Roster, text: str, actor_id: str) -> None:
     team = tx.get(Team, roster.id)
     if team.naming is Naming.ARMED:
         team.naming = Naming.UNDER_WAY
-        run = open_run(tx, team.main_thread_id, RunKind.NAMING, text[:_SHOWN], started_by=actor_id)
+        run = opening.open_run(
+            tx, team.main_thread_id, RunKind.NAMING, text[:_SHOWN], started_by=actor_id
+        )
         session = inbox.open_session(tx, run, team.lead_id, Purpose.NAMING)
         inbox.deliver(tx, session, run, run.goal, opens_job=True)
 

@@ -42,7 +42,7 @@ CACHE_NAMES = frozenset(
     | {".pytest_cache", ".mypy_cache", ".ruff_cache"}
 )
 CACHE_MARKS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})  # Found in such a folder.
-# The same, once git ignores them. Not `build` or `dist`, where a result may have been put.
+# Caches too, if git ignores them. Not `build` or `dist`, where a result may have been put.
 _CACHES_IF_IGNORED = (
     *CACHE_NAMES,
     *("*.pyc", "*.egg-info", "venv", ".coverage", ".hypothesis", ".gradle", ".next", ".turbo"),

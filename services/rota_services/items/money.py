@@ -47,7 +47,7 @@ def fund(tx: Tx, item: Item, usd: Decimal) -> None:
     """A person's new total. A seat that had all there was, and has run out, gets what is added."""
     if not _is_in_cents(usd) or usd > MOST_ITEM_USD:
         raise Invalid(f"A budget must be above 0 and at most {MOST_ITEM_USD:,}, in whole cents.")
-    if usd < (floor := committed(tx, item)):
+    if usd < (floor := committed(tx, item).quantize(CENT, ROUND_UP)):
         raise Conflict(f"{item.key} has {money(floor)} spent or reserved; give at least that.")
     tx.get(Budget, item.budget_id).limit_usd, item.backed = usd, True
     waiters.rouse(tx, shared.key(item.budget_id))

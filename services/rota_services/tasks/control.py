@@ -109,8 +109,7 @@ def go_on(tx: Tx, task: Task) -> None:
     if task.session_id or task.status is TaskStatus.WAITING_REVIEW:
         run.stalled = None if run.stalled == stalled else run.stalled
     elif not task.delegator_id or (task.stranded and task.status in standing.UNSTARTED):
-        holding.release(
-            tx, task
-        )  # A run of its own ends. A delegator waits, unless it cannot start.
+        # A run of its own ends. A delegator waits, unless it cannot start.
+        holding.release(tx, task)
     elif task.status is TaskStatus.PAUSED or not task.owner_id:
         run.stalled = stalled

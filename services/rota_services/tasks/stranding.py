@@ -18,10 +18,8 @@ def strand(tx: Tx, cause: Task, affected: list[Task]) -> None:
     """Tell, once, whoever waits on work that now cannot start."""
     run = tx.get(Run, cause.run_id) if cause.run_id and cause.holding else None
     told = bool(run and cause.delegator_id)
-    if told:
-        holding.release(
-            tx, cause
-        )  # First, so that the run fails with the cause and not a consequence.
+    if told:  # First, so that the run fails with the cause and not a consequence.
+        holding.release(tx, cause)
     unwatched = []
     for task in (queue := list(affected)):
         stopping = task.holding and task.run_id and not tx.get(Run, task.run_id).status.is_open
