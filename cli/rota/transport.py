@@ -1,5 +1,6 @@
 """HTTP to one server: authentication, the reply's envelope, and retries."""
 
+import json
 import os
 import random
 import time
@@ -30,6 +31,18 @@ def _plain(value: Any) -> object:
 
 
 _encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=_plain)
+
+
+def _encoded(body: object) -> bytes:
+    plain = msgspec.to_builtins(body, enc_hook=_plain)
+    try:
+        # msgspec would send NaN as null, which for a budget means the default.
+        json.dumps(plain, allow_nan=False)
+        return _encoder.encode(body)
+    except UnicodeEncodeError:
+        raise RotaError("The text to send is not valid UTF-8.") from None
+    except ValueError:
+        raise RotaError("A number to send is NaN or infinite, which JSON cannot hold.") from None
 
 
 class Backoff:
@@ -103,10 +116,7 @@ class Transport:
             headers["Idempotency-Key"] = os.urandom(16).hex()
         if body is not None or method == "POST":
             headers["Content-Type"] = "application/json"
-            try:
-                data = _encoder.encode({} if body is None else body)
-            except UnicodeEncodeError:
-                raise RotaError("The text to send is not valid UTF-8.") from None
+            data = _encoded({} if body is None else body)
         return Request(method, self.url + path + (f"?{given}" if given else ""), headers, data)
 
     async def open(self, request: Request, timeout: float, backoff: Backoff) -> Reply:

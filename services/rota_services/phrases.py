@@ -1,5 +1,6 @@
 """Parts of messages, spelled alike on every surface. Light enough for the command to import."""
 
+import math
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,13 @@ def money(usd: "Decimal | float") -> str:
     """What is not free never reads as $0."""
     if 0 < usd < 0.0001:
         return "<$0.0001"
-    return f"${usd:,.2f}" if usd >= 1 or usd == round(usd, 2) else f"${usd:.4f}"
+    return f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}".removesuffix("00")
+
+
+def enough_money(usd: "Decimal") -> str:
+    """Rounded up, for a person who may type it in as a budget."""
+    parts = 100 if usd >= 1 else 10_000
+    return money(math.ceil(usd * parts) / parts)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -101,6 +101,7 @@ def test_a_terminal_gets_the_result_only_once(capsys, monkeypatch):
         (0.0, 30, "unpriced", "cost unknown (unpriced)"),
         (0.5, 10, "$0.50 + unpriced", "$0.50 plus 10 unpriced tokens"),
         (0.00001, 0, "<$0.0001", "<$0.0001"),
+        (0.05 * 3, 0, "$0.15", "$0.15"),
         (0.0123, 0, "$0.0123", "$0.0123"),
         (0.0, 0, "$0.00", "$0.00"),
     ],

@@ -44,6 +44,25 @@ def test_a_run_waits_at_its_wall_and_goes_on_from_there_when_it_is_raised(client
     assert (done.status, done.usage.usd, len(model.calls)) == ("completed", 0.8, 8)
 
 
+def test_a_budget_of_what_the_question_names_pays_for_the_call(client, model):
+    team = apply(client, member("lead"), prices={"openai:test": {"input": 0, "output": 6.61}})
+    run = client.wait(client.start(team, "Go", budget_usd=0.001).id)
+    (decision,) = client.decisions(run.id)
+    assert "may take $0.0067," in decision.question  # It is $0.00661.
+
+    client.answer(decision.id, usd=0.0067)
+    assert client.wait(run.id).status == "completed"
+
+
+@pytest.mark.parametrize("number", [float("nan"), float("inf")])
+def test_a_number_that_json_cannot_hold_is_not_sent_as_no_limit(client, number):
+    team = apply(client, "lead")
+    for given in ({"budget_usd": number}, {"timeout": number}, {"input": {"sums": [number]}}):
+        with pytest.raises(RotaError, match="NaN or infinite"):
+            client.start(team, "Go", **given)
+    assert client.runs(team) == []
+
+
 def test_stopping_at_the_wall_ends_the_run_with_the_reason(client, model):
     model.script = busy_for(99)
     run = client.wait(client.start(apply(client, member("lead"), **DIME), "Go", budget_usd=0.2).id)

@@ -51,6 +51,7 @@ def test_failed_stopped_and_dirty_work_is_held_until_the_lead_merges_it(client, 
     assert team.item()["builders"] == NOBODY | {"openai": ["fails"]}
     (note,) = team.posts("note")
     assert (note["from"], note["signedBy"]) == ("lead", "operator")
+    assert note["text"].endswith("Asked for by operator.")
     assert "no held commits" in team.refusal("merge", member="fails", item="fix")
     shutil.rmtree(kept)
     team.ask("merge", member="litters", item="fix")

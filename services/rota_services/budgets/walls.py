@@ -15,7 +15,7 @@ from rota_services.decisions.queries import is_asked_about
 from rota_services.engine import borrowed, ending, turns, waiters
 from rota_services.errors import Invalid
 from rota_services.items import money as item_money
-from rota_services.phrases import money
+from rota_services.phrases import enough_money, money
 from rota_services.teams.roster import roster
 
 RAISE, STOP = "raise", "stop"
@@ -30,7 +30,7 @@ def wait_at_wall(tx: Tx, turn: Turn, shortfall: Shortfall) -> None:
     if shortfall.usd is not None:
         unit, needed = "usd", str(shortfall.usd.quantize(Decimal("0.01"), ROUND_UP))
         used = f"{money(meter.spent_usd)} of {money(meter.limit_usd or 0)} is spent"
-        more = money(shortfall.usd - meter.spent_usd)
+        more = enough_money(shortfall.usd - meter.spent_usd)
     else:
         assert shortfall.tokens
         unit, needed = "tokens", str(shortfall.tokens)

@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from rota_services.actors import Actor, Right
+from rota_services.actors import Actor, Right, is_signed_by_turn
 from rota_services.db.schema.board import Task
 from rota_services.db.schema.items import Dispatch, Item
 from rota_services.db.schema.work import PostKind, Run, RunKind
@@ -73,6 +73,7 @@ def conclude(tx: Tx, item: Item, errand: MergeSeat, found: Finding, run: Run) ->
     if found.ok and found.branch:
         closing.note_branch(tx, item, tx.get(Dispatch, errand.dispatch_id), found.branch)
         text = f"Merged {found.branch.commits} held commit(s) of {errand.member} into the trunk."
+        text += "" if is_signed_by_turn(errand.asked_by) else f" Asked for by {errand.asked_by}."
         posts.add(tx, team, item, team.lead, PostKind.NOTE, text, errand.asked_by)
         state.touch(tx, team, item, team.lead.name)
     if run.kind is not RunKind.CHORE and run.status.is_open:
