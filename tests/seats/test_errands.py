@@ -46,6 +46,9 @@ class Item:
     def end(self, kind, member, opened, **keys):
         return self.twice(kind, member=member, dispatch_id=member, base=opened.base, **keys)
 
+    def merge(self, member, opened):
+        return self.end(MergeSeat, member, opened, asked_by="operator")
+
 
 def commit(folder, name, text="text"):
     Path(folder, name).write_text(f"{text}\n")
@@ -85,7 +88,7 @@ def test_each_errand_can_be_repeated(runner, item, site, is_remote):
     assert (held.trunk, held.head, held.merged) == (first, second, False)
     assert "1 unmerged commit" in item.once(OpenSeat, key="again", member="bob").text
 
-    merged = item.end(MergeSeat, "bob", bob).branch
+    merged = item.merge("bob", bob).branch
     assert git(site, "rev-parse", f"{trunk}^1", f"{trunk}^2").split() == [first, second]
     assert "2 files changed" in merged.changes
     assert item.twice(Ship, commit=merged.trunk).ok
@@ -106,10 +109,10 @@ def test_work_that_is_off_the_branch_or_uncommitted_keeps_its_worktree(item, sit
     assert git(site, "rev-parse", "team/t/i/ann") == first
 
     git(tree, "stash")
-    assert "a stash" in item.end(MergeSeat, "ann", ann).text
+    assert "a stash" in item.merge("ann", ann).text
     git(tree, "stash", "pop")
     git(tree, "commit", "-qam", "Finish it by hand")
-    merged = item.end(MergeSeat, "ann", ann).branch
+    merged = item.merge("ann", ann).branch
     assert (merged.commits, merged.merged, tree.exists()) == (2, True, False)
 
 
