@@ -25,6 +25,8 @@ def main() -> None:
         client = Client(stack.url, stack.token)
         if (run := client.wait(client.start("strategy-room", "Go.").id)).status != "completed":
             raise rig.Failed(f"the run is {run.status}: {run.error}")
+        # Unlike the operator's, such a token is checked against the database.
+        Client(stack.url, client.access.make_token("reader", "viewer").token).runs()
         time.sleep(SETTLING_SECONDS)
         before = {role: rig.cpu_seconds(each) for role, each in stack.processes().items()}
         time.sleep(seconds)

@@ -22,7 +22,7 @@ log = structlog.get_logger(__name__)
 
 UNCHECKED_SECONDS = 10  # A stream outlasts a restart of Postgres, but no longer an outage.
 _RENEW_SECONDS = 0.1
-_IDLE_SECONDS = 60
+_IDLE_SECONDS = 2  # After a longer pause, the next request renews the lease itself.
 _MOST_KNOWN = 50_000
 
 # Given the actor as it now is, or why there is none. It must not wait.
