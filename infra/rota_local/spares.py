@@ -11,13 +11,14 @@ IDLE_SECONDS = 30
 
 class Spares:
     def __init__(self, workers: Sequence[Restarter], busy_file: Path) -> None:
+        self.resting = False
         self._workers, self._busy_file = workers, busy_file
         busy_file.touch()
 
     def tend(self) -> None:
         try:
-            idle = time.time() - self._busy_file.stat().st_mtime > IDLE_SECONDS
+            self.resting = time.time() - self._busy_file.stat().st_mtime > IDLE_SECONDS
         except OSError:
-            idle = False
+            self.resting = False
         for worker in self._workers:
-            worker.wanted = not idle
+            worker.wanted = not self.resting

@@ -19,7 +19,7 @@ from rota_services.host.files import publish_locked
 
 DEFAULT_PORT = 7682
 MOST_DEFAULT_WORKERS = 4
-_TICK_SECONDS = 0.25
+_TICK_SECONDS, _RESTING_TICK_SECONDS = 0.25, 1.0
 
 
 def up(port: int | None, workers: int | None, flower: bool = False) -> int:
@@ -127,7 +127,7 @@ def _tend(folder: Path, stack: Stack, signals: _StopSignals) -> None:
     rotate_at = 0.0
     while True:
         with signals.interrupting():
-            signals.pause(_TICK_SECONDS)
+            signals.pause(_RESTING_TICK_SECONDS if spares and spares.resting else _TICK_SECONDS)
         now = time.monotonic()
         if spares:
             spares.tend()

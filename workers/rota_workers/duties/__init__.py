@@ -27,7 +27,7 @@ log = structlog.get_logger(__name__)
 
 _TICK = 0.5
 _TICKS_AWAKE = 4  # After the last sign of work, so that each duty has one more round.
-_REST_SECONDS = 10
+_REST_SECONDS = 20
 _DUTIES = (
     reaper,
     resender,
