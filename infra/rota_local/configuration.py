@@ -9,7 +9,7 @@ from rota_local import small_model
 from rota_services.errors import Invalid
 from rota_services.host.places import home as own_home
 from rota_services.models.builtin import URL_VARIABLES, builtin_providers
-from rota_services.models.catalog import default_model, model_info
+from rota_services.models.catalog import check_provider, default_model
 from rota_services.settings import Settings, settings
 
 _PREFIXES = ("ROTA_", "OPENAI_", "OTEL_", "FLOWER_", "HF_", "SSL_CERT_")
@@ -26,7 +26,7 @@ def load(home: Path) -> Settings:
     if given.token and not re.fullmatch(r"[!-~]+", given.token.get_secret_value()):
         raise Invalid("ROTA_TOKEN may hold only ASCII letters, digits and punctuation.")
     if model := own_model():
-        model_info(model)  # Refuses an unknown provider or a bad address.
+        check_provider(model)
     return given
 
 

@@ -105,6 +105,15 @@ def model_info(model: str) -> ModelInfo:
     return describe(provider, name, _provider(provider))
 
 
+def check_provider(model: str) -> None:
+    """Refuses what `model_info` would, but loads the large price list only if one is named."""
+    provider, name = split(model)
+    config = _provider(provider)
+    _host(provider, config)
+    if config.price_list:
+        find_listing(config.price_list, name)
+
+
 def describe(provider: str, name: str, config: Provider, tenant: Tenant | None = None) -> ModelInfo:
     host = _host(provider, config)
     if provider == "ollama" and _is_own_ollama(host, name):
